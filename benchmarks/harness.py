@@ -1,0 +1,83 @@
+"""Times a feature beside its peer in the same run, and prints the ratio."""
+
+import gc
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+SHARED = Path(os.environ.get("TOCSIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Race:
+    """`ours` and `theirs` do the same job on `items` of `unit`. `goal` is how many times as fast we should be."""
+
+    name: str
+    items: int
+    unit: str
+    ours: Callable[[], object]
+    peer: str = ""
+    theirs: Callable[[], object] | None = None
+    goal: float | None = None
+    repeats: int = 3
+    warm_up: bool = True
+
+
+@dataclass(frozen=True)
+class Timing:
+    cpu: float
+    wall: float
+
+
+def programs() -> Path:
+    """The benign corpus."""
+    if not (folder := os.environ.get("TOCSIN_TEST_PROGRAMS")):
+        raise SystemExit("Set TOCSIN_TEST_PROGRAMS to a folder filled by ../shared/tools/benign_pe.py")
+    return Path(folder)
+
+
+def tocsin(*arguments: object) -> Callable[[], object]:
+    """A job that runs the command line, start-up included."""
+
+    def job() -> None:
+        done = subprocess.run([sys.executable, "-m", "tocsin", *map(str, arguments)], capture_output=True)
+        if done.returncode > 1:
+            raise RuntimeError(f"tocsin {arguments} failed: {done.stderr.decode()}{done.stdout.decode()[-2000:]}")
+
+    return job
+
+
+def measure(job: Callable[[], object], repeats: int = 1) -> Timing:
+    """The best of `repeats`. CPU time covers every thread, and the child processes that have ended."""
+    timings = []
+    for _ in range(repeats):
+        gc.collect()
+        cpu, wall = _cpu_seconds(), time.perf_counter()
+        job()
+        timings.append(Timing(_cpu_seconds() - cpu, time.perf_counter() - wall))
+    return min(timings, key=lambda timing: timing.cpu)
+
+
+def _cpu_seconds() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def run(races: Iterable[Race]) -> None:
+    """Prints a Markdown table, a row as soon as it is known."""
+    print("| Job | CPU s | Wall s | Per CPU second | Peer | Its CPU s | Ratio | Goal |\n" + "|---" * 8 + "|")
+    for race in races:
+        if race.warm_up:
+            race.ours()
+        ours = measure(race.ours, race.repeats)
+        cells = [race.name, f"{ours.cpu:.3g}", f"{ours.wall:.3g}", f"{race.items / ours.cpu:,.0f} {race.unit}"]
+        if race.theirs:
+            theirs = measure(race.theirs, race.repeats)
+            ratio = theirs.cpu / ours.cpu
+            goal = "" if race.goal is None else f"{race.goal:g}, {'met' if ratio >= race.goal else 'missed'}"
+            cells += [race.peer, f"{theirs.cpu:.3g}", f"{ratio:.3g}", goal]
+        print("| " + " | ".join(cells + [""] * (8 - len(cells))) + " |", flush=True)

@@ -1,0 +1,92 @@
+"""`tocsin scan`."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tocsin import render
+from tocsin.cli import shared
+from tocsin.findings import Coverage, Record
+
+
+def command(
+    inputs: Annotated[list[str], Argument(help="Files, folders, archives, links, or - for standard input.")],
+    format: Annotated[render.Format, Option("--format", "-f", help="How to write the results.")] = "text",
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write them to this file.")] = None,
+    all: Annotated[bool, Option("--all", help="Also list the subjects that were not flagged.")] = False,
+    kind: shared.Kind = None,
+    model: shared.Models = None,
+    method: shared.Method = None,
+    false_alarms: Annotated[
+        float | None, Option(min=0, metavar="RATE", help="Traffic: false incidents to accept per host and day.")
+    ] = None,
+    offline: shared.Offline = False,
+    timezone: shared.Timezone = None,
+    dates: shared.Dates = None,
+    password: shared.Password = "infected",
+    time_limit: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="For one file, plus a second per MiB. 0 is no limit.")
+    ] = 120,
+    jobs: shared.Jobs = None,
+    cluster: shared.Cluster = None,
+    journal: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep finished work here, and resume from it if it exists.")
+    ] = None,
+    suppress: shared.Suppress = None,
+    alias: Annotated[
+        list[str] | None, Option(metavar="NAME=ADDRESS", help="Tie a host's name to its address in cases. Repeatable.")
+    ] = None,
+    allow: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Links, domains or SHA-256 hashes never to flag. Repeatable.")
+    ] = None,
+    block: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Links or domains always to flag. Repeatable.")
+    ] = None,
+    protect: Annotated[
+        list[str] | None, Option(metavar="DOMAIN", help="Links: flag look-alikes of this domain. Repeatable.")
+    ] = None,
+    ranking: Annotated[Path | None, Option(metavar="FILE", help="Links: a ranking of domains by popularity.")] = None,
+    online: Annotated[bool, Option("--online", help="Links: visit them, and look up DNS and RDAP.")] = False,
+    emulate: Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")] = False,
+    local: shared.Local = None,
+    counter: shared.Counters = None,
+) -> None:
+    """Say what is suspicious in evidence, why, and how often that is wrong.
+
+    Exit status: 1 if something was flagged, else 2 if something was not assessed in full, else 0.
+    """
+    options = {name: value for name, value in locals().items() if name not in ("inputs", "format", "output")}
+
+    from tocsin.render.text import shortfall
+    from tocsin.scanner.report import Tally
+    from tocsin.scanner.scanner import Scanner
+
+    scanner, tally = Scanner(**options), Tally()
+    # Unread inputs are named on standard error unless the report on screen names them.
+    report_on_screen = format == "text" and output is None
+    streams_to_terminal = format in ("jsonl", "ocsf", "ecs") and output is None and sys.stdout.isatty()
+
+    def records() -> Iterator[Record]:
+        with closing(shared.ProgressBar("Scanning", wanted=not streams_to_terminal)) as bar:
+            for record in scanner.scan(*inputs, progress=bar):
+                tally.add(record)
+                if not report_on_screen and isinstance(record, Coverage) and record.status in ("partial", "unassessed"):
+                    logging.getLogger("tocsin").warning("%s", shortfall(record).replace("\n      ", "; "))
+                yield record
+
+    try:
+        with shared.output_stream(output) as out, closing(records()) as stream:  # type: ignore[type-var]
+            render.write(stream, format, out)
+    except BrokenPipeError:
+        # The reader has seen enough. The scan may be unfinished, so it cannot end with 0.
+        shared.abandon_output()
+        raise typer.Exit(tally.exit_status or 2) from None
+    if tally.exit_status == 2 and not tally.fell_short and not report_on_screen:
+        logging.getLogger("tocsin").warning("nothing was assessed: no input is of a known kind")
+    raise typer.Exit(tally.exit_status)

@@ -1,0 +1,76 @@
+"""The interface of a detector, and the unit of work that it is given."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from tocsin.errors import InputError
+from tocsin.findings import Coverage, Finding
+from tocsin.intake.source import Source, cause_of
+from tocsin.options import ScanOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Batch = TypeVar("Batch")
+
+
+@dataclass
+class Part:
+    """One file of a recording. Its reader keeps the counts and notes in `coverage`."""
+
+    source: Source
+    format: str
+    coverage: Coverage
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Put a failure into this part's coverage, so that the other parts are still read."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.stop(cause_of(error))
+
+    def stop(self, cause: str) -> None:
+        """Reading went no further; what came before still counts."""
+        if self.coverage.read:
+            self.coverage.fall_short(cause)
+        else:
+            self.coverage.refuse(cause)
+
+    def pass_over(self, cause: str) -> None:
+        """It holds nothing for this detector, which matters only if the user asked for it by name."""
+        self.coverage.refuse(cause)
+        if not self.source.named:
+            self.coverage.status = "ignored"
+
+
+@dataclass
+class Recording:
+    """Files that are judged together."""
+
+    kind: str
+    parts: list[Part]
+
+
+class Detector(ABC, Generic[Batch]):
+    """Made once in each process and used for many recordings, so it keeps models but nothing of any evidence."""
+
+    def __init__(self, options: ScanOptions) -> None:
+        self.options = options
+
+    @abstractmethod
+    def read(self, recording: Recording) -> Iterator[Batch]:
+        """Turn every format into this kind's one type: a batch of independent subjects, or a whole recording."""
+
+    @abstractmethod
+    def features(self, batch: Batch) -> pl.DataFrame:
+        """One row for each subject, as `tocsin features` writes it."""
+
+    @abstractmethod
+    def findings(self, batch: Batch) -> Iterable[Finding]:
+        """What is flagged, and with `options.all` the other subjects too."""

@@ -1,0 +1,19 @@
+"""Errors whose message is meant for the user."""
+
+import importlib.util
+
+
+class TocsinError(Exception):
+    """Something the user can mend. Front ends show the message and no traceback."""
+
+
+class InputError(TocsinError):
+    """One input cannot be read. The message gives the cause; whoever reports it adds the input's name."""
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    """Stop with the command that installs `extra` unless `module` can be imported."""
+    if importlib.util.find_spec(module) is None:
+        raise TocsinError(
+            f'{purpose} needs the "{extra}" extra. In your clone of tocsin, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,162 @@
+"""The records that a scan produces. Their JSON form is the JSON Lines contract."""
+
+import hashlib
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+Verdict = Literal["malicious", "suspicious", "unflagged"]
+Status = Literal["assessed", "partial", "unassessed", "ignored"]
+
+_VERDICT_ORDER = {"malicious": 0, "suspicious": 1, "unflagged": 2}
+_MOST_NOTES = 20
+
+
+class Reason(Struct, gc=False):
+    """A statement that can be checked against the input, and how much of the score it accounts for."""
+
+    text: str
+    weight: float
+
+
+class FalseAlarms(Struct, frozen=True, gc=False):
+    """How often harmless evidence scored at least this high, `per` link, program, host-day and so on."""
+
+    rate: float
+    per: str
+
+
+class Entities(Struct, gc=False):
+    """What a finding is about, in the terms by which cases are joined."""
+
+    hosts: list[str] = []
+    addresses: list[str] = []
+    domains: list[str] = []
+    hashes: list[str] = []
+
+
+class Curve(Struct, tag="curve"):
+    """A few hundred evenly spaced values. `marked` is the half-open range of them that the finding is about."""
+
+    label: str
+    values: list[float]
+    first: str = ""
+    last: str = ""
+    marked: tuple[int, int] | None = None
+    states: list[int] = []
+
+
+class TreeNode(Struct):
+    depth: int
+    label: str
+    detail: str = ""
+    flagged: bool = False
+
+
+class Tree(Struct, tag="tree"):
+    """Nodes in depth-first order."""
+
+    label: str
+    nodes: list[TreeNode]
+
+
+class Bitmap(Struct, tag="bitmap"):
+    """A small grey picture, one byte a pixel, row by row."""
+
+    label: str
+    width: int
+    pixels: bytes
+
+
+Picture = Curve | Tree | Bitmap
+
+
+class Finding(Struct, tag="finding", kw_only=True):
+    """One subject or incident, with the verdict on it."""
+
+    schema: int = 1
+    id: str
+    kind: str
+    source: str
+    subject: str
+    verdict: Verdict
+    score: float
+    title: str
+    reasons: list[Reason] = []
+    start: str | None = None
+    end: str | None = None
+    attack: list[str] = []
+    false_alarms: FalseAlarms | None = None
+    model: str
+    entities: Entities = field(default_factory=Entities)
+    details: dict[str, Any] = {}
+    pictures: list[Picture] = []
+
+    @property
+    def flagged(self) -> bool:
+        return self.verdict != "unflagged"
+
+    @property
+    def rank(self) -> tuple[int, float, float]:
+        """Sorts the worst first. Scores compare only within a kind, so the false-alarm rate comes before them."""
+        rate = self.false_alarms.rate if self.false_alarms else float("inf")
+        return _VERDICT_ORDER[self.verdict], rate, -self.score
+
+
+class Case(Struct, tag="case", kw_only=True):
+    """Findings that tell one story."""
+
+    schema: int = 1
+    id: str
+    title: str
+    findings: list[str]
+    joined_by: list[str]
+
+
+class Coverage(Struct, tag="coverage", kw_only=True):
+    """What became of one input."""
+
+    schema: int = 1
+    kind: str | None
+    source: str
+    status: Status = "assessed"
+    read: int = 0
+    skipped: int = 0
+    suppressed: int = 0
+    notes: list[str] = []
+
+    def note(self, text: str) -> None:
+        if text not in self.notes and len(self.notes) < _MOST_NOTES:
+            self.notes.append(text)
+
+    def skip(self, count: int, cause: str) -> None:
+        """Count records that could not be read."""
+        if count:
+            self.skipped += count
+            self.fall_short(cause)
+
+    def fall_short(self, cause: str) -> None:
+        """Some of the input was not read."""
+        self.note(cause)
+        if self.status == "assessed":
+            self.status = "partial"
+
+    def refuse(self, cause: str) -> None:
+        """The input could not be judged."""
+        self.status = "unassessed"
+        if cause not in self.notes:
+            self.notes.insert(0, cause)
+
+
+Record = Finding | Case | Coverage
+
+
+def stable_id(*parts: object) -> str:
+    """An id that is the same for the same evidence. Leave file names out of `parts`: files get moved."""
+    return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def iso(moment: datetime) -> str:
+    """ISO 8601 to the second, with Z for UTC, and with no zone for a time that has none."""
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")

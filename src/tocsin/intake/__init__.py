@@ -1,0 +1,1 @@
+"""Paths, streams, archives, compression, text and tables. Nothing here knows about security."""

@@ -1,0 +1,124 @@
+"""Containers, told by content: zip, tar, mail messages and workbooks."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, cast
+
+from tocsin.errors import InputError
+from tocsin.intake import limits
+from tocsin.intake.source import Source
+
+_MAIL_FIELD = re.compile(
+    r"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.I | re.M
+)
+_MAIL_START = re.compile(r"From \S+ |[\w-]+:")
+# Zip files with one of these are documents or applications, of which the parts mean nothing alone.
+_PACKAGE_MARKERS = {"[Content_Types].xml", "mimetype", "META-INF/MANIFEST.MF", "AndroidManifest.xml"}
+_ACTIVE_WORKBOOK_PARTS = re.compile(r"xl/(vbaProject|macrosheets/|embeddings/|activeX/|externalLinks/)", re.I)
+
+
+@dataclass(frozen=True)
+class Member:
+    """`open` is valid only until the next member is asked for. `size` is what the container claims."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+
+Unpacker = Callable[[Source, str], Iterator[Member]]
+
+
+def unpacker_of(source: Source) -> Unpacker | None:
+    """What lists the members of `source`, given a password; None if it is no container."""
+    if source.head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")):
+        names = zip_names(source)
+        if "xl/workbook.xml" in names and not any(map(_ACTIVE_WORKBOOK_PARTS.match, names)):
+            return sheets
+        return None if names & _PACKAGE_MARKERS else _zip_members
+    if source.head[257:262] == b"ustar":
+        return _tar_members
+    return attachments if is_mail(source) else None
+
+
+def is_mail(source: Source) -> bool:
+    header = source.head.decode("latin-1").removeprefix("ï»¿").lstrip().replace("\r", "").partition("\n\n")[0]
+    return bool(_MAIL_START.match(header)) and len({field.lower() for field in _MAIL_FIELD.findall(header)}) >= 2
+
+
+def zip_names(source: Source) -> set[str]:
+    import zipfile
+
+    try:
+        with _seekable(source) as stream, zipfile.ZipFile(stream) as archive:
+            return set(archive.namelist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError("the zip archive is cut off or damaged") from error
+
+
+def _seekable(source: Source) -> IO[bytes]:
+    return io.BytesIO(source.read_bytes()) if source.codec else source.open()
+
+
+def _zip_members(source: Source, password: str) -> Iterator[Member]:
+    import pyzipper
+
+    def open_member(entry: pyzipper.ZipInfo) -> IO[bytes]:
+        try:
+            return cast(IO[bytes], archive.open(entry, pwd=password.encode()))
+        except RuntimeError as error:
+            if "password" not in str(error):
+                raise
+            raise InputError("it is encrypted with another password; pass --password") from error
+
+    with _seekable(source) as stream, pyzipper.AESZipFile(stream) as archive:
+        for entry in archive.infolist():
+            if not entry.is_dir() or entry.file_size:
+                yield Member(entry.filename, entry.file_size, partial(open_member, entry))
+
+
+def _tar_members(source: Source, _password: str) -> Iterator[Member]:
+    import tarfile
+
+    with source.open() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+        for entry in archive:
+            if entry.isfile():
+                yield Member(entry.name, entry.size, cast(Callable[[], IO[bytes]], partial(archive.extractfile, entry)))
+        # tarfile takes a cut between members for the end; a whole archive has a second block of zeros.
+        if cast(IO[bytes], archive.fileobj).read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise InputError("the tar archive is cut off or damaged")
+
+
+def attachments(source: Source, _password: str) -> Iterator[Member]:
+    """Every part but the message's own text. The parts of a forwarded message count as this message's."""
+    import email
+    import email.policy
+
+    message = email.message_from_bytes(source.read_bytes(limits.MAIL_BYTES), policy=email.policy.default)
+    for number, part in enumerate(message.walk()):
+        name = part.get_filename()
+        if not part.is_multipart() and (name or part.get_content_type() not in ("text/plain", "text/html")):
+            content = cast(bytes, part.get_payload(decode=True) or b"")
+            yield Member(name or f"part-{number}", len(content), partial(io.BytesIO, content))
+
+
+def sheets(source: Source, _password: str) -> Iterator[Member]:
+    """Each sheet that has cells, as CSV."""
+    import zipfile
+
+    import fastexcel
+
+    content = source.read_bytes()
+    limit = limits.expansion(len(content))
+    with zipfile.ZipFile(io.BytesIO(content)) as package:
+        if sum(entry.file_size for entry in package.infolist()) > limit:
+            raise InputError(f"it expands past the limit of {limits.size_text(limit)} for a file of its size")
+    workbook = fastexcel.read_excel(content)
+    for name in workbook.sheet_names:
+        cells = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        if not cells.is_empty():
+            text = cells.write_csv(include_header=False).encode()
+            yield Member(name, len(text), partial(io.BytesIO, text))

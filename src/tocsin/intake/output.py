@@ -1,0 +1,38 @@
+"""Writing a file so that a failed run leaves the earlier one in place."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tocsin.errors import TocsinError
+from tocsin.intake.source import cause_of
+
+
+@contextmanager
+def replacing(target: Path | str) -> Iterator[Path]:
+    """A path to write to, which takes the place of `target` only if the block succeeds."""
+    target = Path(target)
+    try:
+        if target.exists() and not target.is_file():
+            # A device or a pipe has no earlier content to protect, and must not be renamed over.
+            yield target
+            return
+        final = target.resolve()
+        draft = final.with_name(f".{final.name}.{secrets.token_hex(4)}.tmp")
+        draft.touch(exist_ok=False)
+        try:
+            if final.exists():
+                shutil.copymode(final, draft)
+            yield draft
+            with draft.open("ab") as written:
+                os.fsync(written.fileno())
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise TocsinError(f"cannot write {target}: {cause_of(error)}") from error

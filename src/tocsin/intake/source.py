@@ -1,0 +1,165 @@
+"""One input, wherever it came from, as bytes or as text."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, cast
+
+import chardet
+
+from tocsin.errors import InputError
+from tocsin.intake import limits
+from tocsin.intake.compression import Decompressed, codec_of
+
+HEAD_BYTES = 1 << 17
+
+# What Windows, Excel and PowerShell write. With more code pages to choose from, Western text is mistaken for them.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+)
+# Hostile text has these in it, and is text all the same.
+_TERMINAL_CONTROLS = bytes.maketrans(b"\a\b\x1b", b"   ")
+_LINE_END = re.compile(r"\r\n?")
+
+
+@dataclass
+class Source:
+    """A file, an archive member, an upload or standard input.
+
+    `name` is how reports refer to it. `location` is a path, an fsspec URL or the content itself. `named` is false for
+    what was merely met in a folder or archive. Compression is undone on reading; a stream that turns out to be cut
+    off ends early and sets `damage`.
+    """
+
+    name: str
+    location: Path | str | bytes
+    named: bool = True
+    damage: str | None = None
+    workbook: bool = False
+
+    @property
+    def folder(self) -> str:
+        """The folder or archive that holds it."""
+        return re.sub(r"[^/\\!]*$", "", self.name)
+
+    @property
+    def path(self) -> Path | None:
+        """The local file that holds exactly the content, for readers that map or seek."""
+        return self.location if isinstance(self.location, Path) and not self.codec else None
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes as stored, before any decompression."""
+        with self.open_stored() as stream:
+            return stream.seek(0, io.SEEK_END)
+
+    @cached_property
+    def codec(self) -> str | None:
+        with self.open_stored() as stream:
+            return codec_of(stream.read(16))
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 128 KiB of the content."""
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def encoding(self) -> str | None:
+        """None for content that is not text."""
+        found = chardet.detect(self.head.translate(_TERMINAL_CONTROLS), include_encodings=_ENCODINGS)["encoding"]
+        return "utf-8" if found == "ascii" else found
+
+    @cached_property
+    def head_text(self) -> str:
+        """The whole lines in `head`, ended by line feeds; empty for content that is not text."""
+        if self.encoding is None:
+            return ""
+        text = _LINE_END.sub("\n", self.head.decode(self.encoding, errors="replace"))
+        return text[: text.rfind("\n") + 1] or text if len(self.head) == HEAD_BYTES else text
+
+    def open_stored(self) -> IO[bytes]:
+        if isinstance(self.location, bytes):
+            return io.BytesIO(self.location)
+        if isinstance(self.location, Path):
+            return self.location.open("rb")
+        import fsspec
+
+        filesystem, path = fsspec.url_to_fs(self.location)
+        return cast(IO[bytes], filesystem.open(path, "rb"))
+
+    def open(self) -> IO[bytes]:
+        if self.codec is None:
+            return self.open_stored()
+        return io.BufferedReader(
+            Decompressed(self.open_stored(), self.codec, limits.expansion(self.size), self._note_damage), 1 << 16
+        )
+
+    def open_text(self) -> IO[str]:
+        """The content as text, with every kind of line end turned into a line feed."""
+        if self.encoding is None:
+            raise InputError("it is not text")
+        return io.TextIOWrapper(self.open(), self.encoding, errors="replace")
+
+    def read_bytes(self, limit: int = limits.WHOLE_FILE_BYTES) -> bytes:
+        """The whole content, for formats that are of no use in part."""
+        too_large = InputError(f"it is larger than the limit of {limits.size_text(limit)} for its format")
+        if self.size > limit:
+            raise too_large
+        with self.open() as stream:
+            content = stream.read(min(limit, limits.expansion(self.size)) + 1 if self.codec else -1)
+        if len(content) > limit:
+            raise too_large
+        if self.damage:
+            raise InputError(self.damage)
+        return content
+
+    def read_text(self, limit: int = limits.WHOLE_FILE_BYTES) -> str:
+        if self.encoding is None:
+            raise InputError("it is not text")
+        return self.read_bytes(limit).decode(self.encoding, errors="replace")
+
+    def text_blocks(self, size: int = 8 * limits.MIB) -> Iterator[str]:
+        """Runs of whole lines, each of about `size` characters."""
+        with self.open_text() as stream:
+            while block := stream.read(size):
+                block += stream.readline(limits.LINE_BYTES)
+                if len(block) - block.rfind("\n") > limits.LINE_BYTES:
+                    raise InputError(f"a line is longer than the limit of {limits.size_text(limits.LINE_BYTES)}")
+                yield block
+
+    def lines(self) -> Iterator[str]:
+        """Every line, blank ones too, without its end."""
+        for block in self.text_blocks(limits.MIB):
+            yield from block.removesuffix("\n").split("\n")
+
+    def _note_damage(self, damage: str) -> None:
+        self.damage = damage
+
+    def __reduce__(self) -> tuple[type["Source"], tuple[object, ...]]:
+        # A worker reads the head again more cheaply than it can be sent.
+        return Source, (self.name, self.location, self.named, self.damage, self.workbook)
+
+    def forget_head(self) -> None:
+        """Free what recognising it cached, for a source that waits in a long queue."""
+        for cached in ("head", "head_text"):
+            vars(self).pop(cached, None)
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Something that was met and could not be opened."""
+
+    name: str
+    cause: str
+
+
+def cause_of(error: Exception) -> str:
+    """An error as a phrase to put after an input's name."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror[0].lower() + error.strerror[1:]
+    return str(error) or type(error).__name__

@@ -1,0 +1,206 @@
+"""From what the user named to every file in it: folders, archives, standard input and remote stores."""
+
+import os
+import re
+import stat
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+from tocsin.errors import InputError
+from tocsin.intake import archives, limits
+from tocsin.intake.compression import codec_of
+from tocsin.intake.source import Source, Unread, cause_of
+
+Input = str | os.PathLike[str] | Source
+Found = Iterator[Source | Unread]
+
+_STORE = re.compile(r"(s3|s3a|gs|gcs|az|abfs|abfss|hdfs)://")
+_KEPT_IN_MEMORY = 64 * limits.MIB
+
+
+def is_store(argument: str) -> bool:
+    """True for the URL of an object store. Every other URL is evidence, and is never requested."""
+    return bool(_STORE.match(argument))
+
+
+@dataclass
+class _Allowance:
+    """What one outermost archive may still unpack to."""
+
+    bytes: int
+    members: int = limits.ARCHIVE_MEMBERS
+
+
+class _PastLimitError(InputError):
+    """Ends the outermost archive, where other errors end only the member or the archive that has them."""
+
+
+class Walker:
+    """Lists sources. Members and pipes are held in memory or under random names until the walker is closed."""
+
+    def __init__(self, password: str = "infected") -> None:
+        self._password = password
+        self._cleanup = ExitStack()
+        self._scratch: str | None = None
+        self._memory_left = _KEPT_IN_MEMORY
+        self._seen: set[tuple[int, int]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def walk(self, inputs: Iterable[Input]) -> Found:
+        """Every file, in a fixed order, with an `Unread` for whatever could not be opened."""
+        for given in inputs:
+            if isinstance(given, Source):
+                yield from self._unpack_outermost(given)
+            elif given == "-":
+                yield from self._stream("<stdin>", sys.stdin.buffer)
+            elif is_store(name := os.fspath(given)):
+                yield from self._store(name)
+            else:
+                yield from self._tree(name)
+
+    def _tree(self, root: str) -> Found:
+        pending = [(root, True)]
+        while pending:
+            path, named = pending.pop()
+            name = os.fsencode(path).decode(errors="backslashreplace")
+            try:
+                status = os.stat(path)  # noqa: PTH116 (Path would take "" for the current folder)
+                identity = (status.st_dev, status.st_ino)
+                if stat.S_ISDIR(status.st_mode):
+                    # A link that leads back up would otherwise never end.
+                    if not status.st_ino or identity not in self._seen:
+                        self._seen.add(identity)
+                        with os.scandir(path) as entries:
+                            pending += sorted(((entry.path, False) for entry in entries), reverse=True)
+                elif stat.S_ISREG(status.st_mode):
+                    yield from self._unpack_outermost(Source(name, Path(path).absolute(), named))
+                elif stat.S_ISFIFO(status.st_mode) and named:
+                    with _open_pipe(path) as pipe:
+                        yield from self._stream(name, pipe)
+                else:
+                    yield Unread(name, "it is a pipe, socket or device, not a file")
+            except (OSError, ValueError) as error:
+                yield Unread(name, cause_of(error))
+
+    def _stream(self, name: str, stream: IO[bytes]) -> Found:
+        try:
+            source = Source(name, self._hold(stream, _Allowance(limits.FILE_BYTES)))
+        except (OSError, InputError) as error:
+            yield Unread(name, cause_of(error))
+        else:
+            yield from self._unpack_outermost(source)
+
+    def _store(self, url: str) -> Found:
+        import fsspec
+
+        try:
+            filesystem, root = fsspec.url_to_fs(url)
+            paths = sorted(filesystem.find(root))
+        except Exception as error:  # Each store's client has errors of its own.
+            yield Unread(url, cause_of(error))
+            return
+        if not paths:
+            yield Unread(url, "no such file or directory")
+        for path in paths:
+            location = filesystem.unstrip_protocol(path)
+            yield from self._unpack_outermost(Source(location, location, named=path == root))
+
+    def _unpack_outermost(self, source: Source) -> Found:
+        try:
+            if source.size > limits.FILE_BYTES:
+                raise InputError(f"it is larger than the limit of {limits.size_text(limits.FILE_BYTES)}")
+            yield from self._unpack(source, _Allowance(limits.expansion(source.size)), depth=0)
+        except (OSError, InputError) as error:
+            yield Unread(source.name, cause_of(error))
+
+    def _unpack(self, source: Source, allowance: _Allowance, depth: int) -> Found:
+        wrapped_twice = codec_of(source.head) is not None
+        unpacker = archives.unpacker_of(source)
+        if unpacker is None and not wrapped_twice:
+            yield source
+            return
+        if depth == limits.ARCHIVE_DEPTH:
+            raise InputError(f"archives nest deeper than the limit of {limits.ARCHIVE_DEPTH}")
+        if unpacker is None:
+            with source.open() as stream:
+                inner = Source(source.name, self._hold(stream, allowance), source.named, source.damage)
+            yield from self._unpack(inner, allowance, depth + 1)
+            return
+        if unpacker is archives.attachments:
+            yield source
+        try:
+            empty = unpacker is not archives.attachments
+            for member in unpacker(source, self._password):
+                empty = False
+                yield from self._member(source, member, allowance, depth + 1, is_sheet=unpacker is archives.sheets)
+        except InputError:
+            raise
+        except Exception as error:  # Archive libraries raise whatever the damage leads them to.
+            raise InputError(source.damage or f"it is cut off or damaged ({cause_of(error)})") from error
+        if source.damage:
+            raise InputError(source.damage)
+        if empty:
+            raise InputError("it holds no files")
+
+    def _member(
+        self, container: Source, member: archives.Member, allowance: _Allowance, depth: int, *, is_sheet: bool
+    ) -> Found:
+        name = f"{container.name}!{member.name}".encode(errors="backslashreplace").decode()
+        allowance.members -= 1
+        if allowance.members < 0:
+            raise _PastLimitError(f"it holds more than the limit of {limits.ARCHIVE_MEMBERS:,} files")
+        if member.size > allowance.bytes:
+            yield Unread(name, f"at {limits.size_text(member.size)} it expands past the limit for its archive")
+            return
+        try:
+            with member.open() as stream:
+                source = Source(name, self._hold(stream, allowance), named=False, workbook=is_sheet)
+            if source.codec:
+                # Charge for what it unpacks to, or many small bombs would each get a limit of their own.
+                with source.open() as stream:
+                    while chunk := stream.read(limits.MIB):
+                        _spend(allowance, len(chunk))
+            yield from self._unpack(source, allowance, depth)
+        except _PastLimitError:
+            raise
+        except InputError as error:
+            yield Unread(name, cause_of(error))
+        except Exception as error:  # As in `_unpack`.
+            yield Unread(name, f"it cannot be unpacked ({cause_of(error)})")
+
+    def _hold(self, stream: IO[bytes], allowance: _Allowance) -> bytes | Path:
+        content = stream.read(limits.MIB)
+        _spend(allowance, len(content))
+        if len(content) < min(limits.MIB, self._memory_left):
+            self._memory_left -= len(content)
+            return content
+        self._scratch = self._scratch or self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tocsin-"))
+        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as held:
+            while content:
+                held.write(content)
+                content = stream.read(limits.MIB)
+                _spend(allowance, len(content))
+        return Path(held.name)
+
+
+def _spend(allowance: _Allowance, size: int) -> None:
+    allowance.bytes -= size
+    if allowance.bytes < 0:
+        raise _PastLimitError("it expands past the limit for a file of its size; the rest of it was not read")
+
+
+def _open_pipe(path: str) -> IO[bytes]:
+    """Open without waiting for a writer, so that a pipe with none reads as empty instead of hanging."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    os.set_blocking(descriptor, True)
+    return os.fdopen(descriptor, "rb")

@@ -1,0 +1,37 @@
+"""Making hostile text harmless to show."""
+
+import re
+from collections.abc import Iterable
+
+# Controls, line separators, and the invisible characters that reorder or hide their neighbours.
+UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb]"
+)
+_LINK = re.compile(r"\b(?:(h)tt(ps?)|(f)t(ps?))(:[/\\]*)([^/\s?#]*)|\bwww\.[\w.-]+", re.IGNORECASE)
+_LIVE_DOT = re.compile(r"(?<!\[)\.(?!\]|$)")
+
+
+def visible(text: str) -> str:
+    """Text with each character that could steer a terminal or reorder a line spelled out."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def defanged(text: str, domains: Iterable[str] = ()) -> str:
+    """Text in which no link, and none of `domains`, can be clicked or pasted into a browser."""
+    text = _LINK.sub(_defang_link, text)
+    for domain in sorted(filter(None, domains), key=len, reverse=True):
+        if domain.lower() in text.lower():
+            text = re.sub(re.escape(domain), lambda found: _LIVE_DOT.sub("[.]", found[0]), text, flags=re.IGNORECASE)
+    return text
+
+
+def _defang_link(link: re.Match[str]) -> str:
+    if not link[5]:
+        return _LIVE_DOT.sub("[.]", link[0])
+    scheme = f"{link[1]}xx{link[2]}" if link[1] else f"{link[3]}x{link[4]}"
+    return scheme + link[5] + _LIVE_DOT.sub("[.]", link[6])
+
+
+def shortened(text: str, most: int) -> str:
+    """Keeps both ends, because a link's host and a path's file name matter alike."""
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) :]}"

@@ -1,0 +1,55 @@
+"""Phrases that the terminal and the page share."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from tocsin.findings import Coverage, FalseAlarms, Finding
+from tocsin.render.inert import defanged, visible
+
+_RECORDS = {"url": "link", "pe": "program", "network": "record", "metrics": "sample", "events": "event", "table": "row"}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(finding: Finding, text: str) -> str:
+    """One of a finding's texts, fit to show."""
+    bare_link = [finding.subject.partition("/")[0]] if finding.kind == "url" and "//" not in finding.subject else []
+    return visible(defanged(text, [*finding.entities.domains, *bare_link]))
+
+
+def period(finding: Finding) -> str:
+    if not finding.start:
+        return ""
+    start, end = (
+        moment.replace("T", " ").removesuffix("Z") for moment in (finding.start, finding.end or finding.start)
+    )
+    until = "" if end == start else f" to {end.removeprefix(start[:11])}"
+    return f"{start}{until}{' UTC' if finding.start.endswith('Z') else ''}"
+
+
+def error_rate(false_alarms: FalseAlarms | None) -> str:
+    if false_alarms is None:
+        return "false-alarm rate unknown"
+    rate, per = false_alarms.rate, false_alarms.per
+    if rate <= 0:
+        return f"no harmless {per} scored this high in calibration"
+    if rate > 0.5:
+        return f"false alarms: {rate:.2g} per {per}"
+    return f"false alarms: 1 per {float(f'{1 / rate:.2g}'):,.0f} harmless {per}s"
+
+
+def verdict_summary(verdicts: Counter[str], coverage: Sequence[Coverage]) -> str:
+    flagged = [f"{verdicts[verdict]:,} {verdict}" for verdict in ("malicious", "suspicious") if verdicts[verdict]]
+    judged = any(record.status in ("assessed", "partial") for record in coverage)
+    parts = [", ".join(flagged) or ("Nothing flagged" if judged else "Nothing was assessed")]
+    if suppressed := sum(record.suppressed for record in coverage):
+        parts.append(f"{suppressed:,} suppressed")
+    if short := sum(record.status in ("partial", "unassessed") for record in coverage):
+        parts.append(f"{counted(short, 'input')} not assessed in full")
+    return "; ".join(parts)
+
+
+def amount_read(kind: str | None, count: int) -> str:
+    return counted(count, _RECORDS.get(kind or "", "record"))

@@ -1,0 +1,30 @@
+"""Telling links from paths among a scan's inputs."""
+
+import os
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from tocsin.detectors.base import Part, Recording
+from tocsin.findings import Coverage
+from tocsin.intake.source import Source
+from tocsin.intake.walk import Input, is_store
+
+_SCHEME = re.compile(r"\s*<?([a-z][a-z0-9+.-]+://|(https?|hxxps?|data|javascript|blob|mailto):)", re.IGNORECASE)
+_DEFANGED = re.compile(r"[\[({] ?(\.|dot|:|://) ?[\])}]", re.IGNORECASE)
+
+
+def is_link(given: Input, kind: str | None) -> bool:
+    """A link has a scheme, is defanged, or comes with the kind `url` and is no file."""
+    if not isinstance(given, str) or given == "-" or is_store(given):
+        return False
+    if _SCHEME.match(given):
+        return True
+    return bool(kind == "url" or _DEFANGED.search(given)) and not os.path.lexists(given)
+
+
+def link_recording(links: Iterable[str], name: str = "<arguments>") -> Recording:
+    """Links given as text. They travel as a JSON array, so that none can be split or taken for a header."""
+    content = msgspec.json.encode([link.encode(errors="backslashreplace").decode() for link in links])
+    return Recording("url", [Part(Source(name, content), "arguments", Coverage(kind="url", source=name))])

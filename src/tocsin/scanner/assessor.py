@@ -1,0 +1,107 @@
+"""Running one recording through its detector, and settling its coverage whatever happens."""
+
+import logging
+import math
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tocsin.detectors import load_detector
+from tocsin.detectors.base import Detector, Recording
+from tocsin.errors import TocsinError
+from tocsin.findings import Coverage, Finding
+from tocsin.intake import limits
+from tocsin.intake.source import Source, cause_of
+from tocsin.options import ScanOptions
+from tocsin.scanner.watchdog import OutOfTime, Watchdog
+
+_USUAL_COMPRESSION = 8
+_END = object()
+
+
+def workload(recording: Recording) -> int:
+    """About how many bytes there are to read."""
+    return sum(part.source.size * (_USUAL_COMPRESSION if part.source.codec else 1) for part in recording.parts)
+
+
+def seconds_allowed(recording: Recording, options: ScanOptions) -> float:
+    """The time limit, and a second more for each MiB. Requests under `--online` have limits of their own."""
+    if not options.time_limit or (options.online and recording.kind == "url"):
+        return math.inf
+    return options.time_limit + workload(recording) // limits.MIB
+
+
+def refused(recording: Recording, cause: str) -> list[Finding | Coverage]:
+    for part in recording.parts:
+        part.coverage.refuse(cause)
+    return [part.coverage for part in recording.parts]
+
+
+class Assessor:
+    """Holds each kind's detector from its first use on."""
+
+    def __init__(self, options: ScanOptions) -> None:
+        self.options = options
+        self._detectors: dict[str, Detector[Any]] = {}
+        self._loading: dict[str, threading.Lock] = {}
+
+    def detector(self, kind: str) -> Detector[Any]:
+        with self._loading.setdefault(kind, threading.Lock()):
+            if kind not in self._detectors:
+                self._detectors[kind] = load_detector(kind, self.options)
+        return self._detectors[kind]
+
+    def assess(self, recording: Recording) -> Iterator[Finding | Coverage]:
+        """The recording's findings, then the coverage of each of its files."""
+        stamps = [_stamp(part.source) for part in recording.parts]
+        judged = False
+        failure = None
+        allowed = math.inf
+        try:
+            allowed = seconds_allowed(recording, self.options)
+            for findings in self._batches(recording, Watchdog(allowed)):
+                judged = True
+                yield from findings
+        except OutOfTime:
+            failure = f"it took longer than the limit of {allowed:.3g} s; --time-limit allows more"
+        except (TocsinError, OSError) as error:
+            failure = cause_of(error)
+        except MemoryError:
+            failure = "there is not enough memory for it"
+        except (KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:  # Panics in Rust libraries are not an `Exception`.
+            logging.getLogger("tocsin").debug("while assessing %r", recording.parts[0].source.name, exc_info=True)
+            failure = f"an unexpected error stopped it ({type(error).__name__}: {error}); --debug shows where"
+        for part, stamp in zip(recording.parts, stamps, strict=True):
+            coverage = part.coverage
+            if failure and coverage.status != "ignored":
+                (part.stop if judged else coverage.refuse)(failure)
+            if part.source.damage:
+                part.stop(part.source.damage)
+            if stamp != _stamp(part.source):
+                coverage.fall_short("it changed while it was being read")
+            if not coverage.read and coverage.status in ("assessed", "partial"):
+                coverage.refuse("none of its records could be read" if coverage.skipped else "it holds no records")
+            yield coverage
+
+    def _batches(self, recording: Recording, watchdog: Watchdog) -> Iterator[list[Finding]]:
+        detector = self.detector(recording.kind)
+        batches = iter(detector.read(recording))
+        while True:
+            with watchdog.running():
+                batch = next(batches, _END)
+                if batch is _END:
+                    return
+                findings = [finding for finding in detector.findings(batch) if self.options.all or finding.flagged]
+            del batch
+            yield findings
+
+
+def _stamp(source: Source) -> tuple[int, int] | None:
+    try:
+        status = source.location.stat() if isinstance(source.location, Path) else None
+    except OSError:
+        return None
+    return status and (status.st_size, status.st_mtime_ns)

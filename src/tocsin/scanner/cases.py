@@ -1,0 +1,145 @@
+"""Joining findings that share a host, address, domain or hash into cases."""
+
+import ipaddress
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from tocsin.errors import TocsinError
+from tocsin.findings import Case, Finding, stable_id
+from tocsin.scanner.commonplace import is_commonplace
+
+# Each end of a finding reaches this far, so findings up to twice as far apart are close in time.
+_REACH_SECONDS = 3 * 3600
+_UNKNOWN_ZONE_SECONDS = 14 * 3600
+_NOUNS = {
+    "url": "link",
+    "pe": "program",
+    "trace": "sandbox report",
+    "events": "process tree",
+    "metrics": "counter incident",
+    "network": "network incident",
+    "table": "row",
+}
+
+# Hosts and addresses share a space, so that an alias can make them one.
+_Key = tuple[str, str]
+
+
+def parse_aliases(aliases: Iterable[str]) -> dict[str, list[str]]:
+    """`NAME=ADDRESS` options as each host's addresses."""
+    addresses = defaultdict(list)
+    for alias in aliases:
+        name, _, address = alias.partition("=")
+        try:
+            addresses[_host(name.strip())].append(str(ipaddress.ip_address(address.strip())))
+        except ValueError:
+            raise TocsinError(f"--alias {alias}: write it as NAME=ADDRESS, such as ws-07=10.0.0.7") from None
+    return dict(addresses)
+
+
+@dataclass
+class _Member:
+    id: str
+    kind: str
+    rank: tuple[int, float, float]
+    span: tuple[float, float]
+    leader: "_Member | None" = None
+
+    def root(self) -> "_Member":
+        member = self
+        while member.leader:
+            member.leader = member.leader.leader or member.leader
+            member = member.leader
+        return member
+
+
+class CaseJoiner:
+    """Is shown every flagged finding, and keeps only what joining needs."""
+
+    def __init__(self, aliases: dict[str, list[str]]) -> None:
+        self._aliases = aliases
+        self._members: dict[str, _Member] = {}
+        self._sharing: defaultdict[_Key, list[_Member]] = defaultdict(list)
+
+    def add(self, finding: Finding) -> None:
+        if finding.id not in self._members:
+            member = self._members[finding.id] = _Member(finding.id, finding.kind, finding.rank, _span(finding))
+            for key in self._keys(finding):
+                self._sharing[key].append(member)
+
+    def cases(self) -> list[Case]:
+        """The cases with most kinds of evidence first."""
+        joints = [
+            (name, member)
+            for (_, name), members in self._sharing.items()
+            if len(members) > 1 and not is_commonplace(name)
+            for member in _join_close(members)
+        ]
+        joined_by = defaultdict(set)
+        for name, member in joints:
+            joined_by[member.root().id].add(name)
+        groups = defaultdict(list)
+        for member in sorted(self._members.values(), key=lambda member: (member.rank, member.id)):
+            groups[member.root().id].append(member)
+        stories = sorted((members for members in groups.values() if _is_story(members)), key=lambda m: -len(_kinds(m)))
+        return [_case(members, sorted(joined_by[members[0].root().id])) for members in stories]
+
+    def _keys(self, finding: Finding) -> set[_Key]:
+        entities = finding.entities
+        hosts = [_host(host) for host in entities.hosts]
+        addresses = [*entities.addresses, *(address for host in hosts for address in self._aliases.get(host, ()))]
+        return {
+            *(("machine", name.lower()) for name in (*hosts, *addresses) if name),
+            *(("domain", domain.lower().rstrip(".").removeprefix("www.")) for domain in entities.domains if domain),
+            *(("hash", digest.lower()) for digest in entities.hashes if digest),
+        }
+
+
+def _host(name: str) -> str:
+    """Event logs give `ws-07.corp.example` where counters give `WS-07`."""
+    name = name.lower().strip("\\")
+    return name if name.replace(".", "").isdigit() else name.partition(".")[0]
+
+
+def _span(finding: Finding) -> tuple[float, float]:
+    if finding.start is None:
+        return -math.inf, math.inf
+    start, end = datetime.fromisoformat(finding.start), datetime.fromisoformat(finding.end or finding.start)
+    reach = _REACH_SECONDS + (0 if start.tzinfo else _UNKNOWN_ZONE_SECONDS)
+    first, last = (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in (start, end))
+    return first - reach, last + reach
+
+
+def _join_close(members: list[_Member]) -> Iterator[_Member]:
+    """Unite the members whose spans overlap, and yield each that was united with an earlier one."""
+    latest, *rest = sorted(members, key=lambda member: member.span)
+    for member in rest:
+        if member.span[0] <= latest.span[1]:
+            if member.root() is not latest.root():
+                member.root().leader = latest.root()
+            yield member
+        latest = max(latest, member, key=lambda member: member.span[1])
+
+
+def _kinds(members: list[_Member]) -> set[str]:
+    return {member.kind for member in members}
+
+
+def _is_story(members: list[_Member]) -> bool:
+    """Two links to one site, or two copies of a program, are a repeat and not a story."""
+    return len(members) > 1 and (len(_kinds(members)) > 1 or any(math.isfinite(m.span[0]) for m in members))
+
+
+def _case(members: list[_Member], joined_by: list[str]) -> Case:
+    counts = {noun: sum(member.kind == kind for member in members) for kind, noun in _NOUNS.items()}
+    *most, last = [f"a {noun}" if count == 1 else f"{count} {noun}s" for noun, count in counts.items() if count]
+    title = f"{', '.join(most)} and {last}" if most else last
+    return Case(
+        id=stable_id("case", *sorted(member.id for member in members)),
+        title=title[0].upper() + title[1:],
+        findings=[member.id for member in members],
+        joined_by=joined_by,
+    )

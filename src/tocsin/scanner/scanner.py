@@ -1,0 +1,142 @@
+"""The library's entry points: `scan` and `Scanner`."""
+
+import os
+import zoneinfo
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tocsin.detectors import check_kind
+from tocsin.detectors.base import Recording
+from tocsin.detectors.routing import route
+from tocsin.errors import TocsinError
+from tocsin.findings import Coverage, Finding, Record
+from tocsin.intake import limits
+from tocsin.intake.walk import Input, Walker
+from tocsin.options import ScanOptions
+from tocsin.scanner.arguments import is_link, link_recording
+from tocsin.scanner.assessor import Assessor, workload
+from tocsin.scanner.cases import CaseJoiner, parse_aliases
+from tocsin.scanner.report import Report
+from tocsin.scanner.suppressions import is_suppressed, read_suppressions
+
+# Called with the bytes done and the bytes in all.
+Progress = Callable[[int, int], None]
+
+# Starting workers costs a second or two, in which one process gets through about this much.
+_WORTH_SHARING = 48 * limits.MIB
+_COST_PER_FILE = limits.MIB // 4
+_KINDS_WITH_TIMES = {"network", "events", "metrics"}
+
+
+def scan(*inputs: Input, **options: Any) -> Report:
+    """Scan files, folders, archives and links. The options are those of `tocsin scan`; see `ScanOptions`.
+
+    >>> report = scan("https://www.example.org/", all=True)
+    >>> [finding.verdict for finding in report.findings], report.exit_status
+    (['unflagged'], 0)
+    """
+    return Report.of(Scanner(**options).scan(*inputs))
+
+
+class Scanner:
+    """Keeps models loaded between scans, and streams records. It may be used from several threads."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = _checked(options)
+        self.assessor = Assessor(self.options)
+        self._aliases = parse_aliases(self.options.aliases)
+        self._suppressions = read_suppressions(self.options.suppress) if self.options.suppress else []
+
+    def scan(self, *inputs: Input, progress: Progress | None = None) -> Iterator[Record]:
+        """Each recording's findings and then its coverage, as they become known; cases come last.
+
+        An input is a path, a link, `-` for standard input, or a `Source(name, content)`.
+        """
+        links = [str(given) for given in inputs if is_link(given, self.options.kind)]
+        others = [given for given in inputs if not is_link(given, self.options.kind)]
+        with Walker(self.options.password) as walker:
+            recordings, left_over = route(walker.walk(others), self.options.kind)
+            yield from left_over
+            yield from self.scan_recordings([link_recording(links), *recordings] if links else recordings, progress)
+
+    def scan_links(self, links: Iterable[str], source: str = "<links>") -> Iterator[Record]:
+        """Like `scan`, but every string is a link and none can name a file."""
+        return self.scan_recordings([link_recording(links, source)])
+
+    def scan_recordings(self, recordings: Sequence[Recording], progress: Progress | None = None) -> Iterator[Record]:
+        kinds = {recording.kind for recording in recordings}
+        # One kind without times makes no case, and a list of a million links must not be kept in memory.
+        joiner = CaseJoiner(self._aliases) if len(kinds) > 1 or kinds & _KINDS_WITH_TIMES else None
+        costs = [workload(recording) + _COST_PER_FILE for recording in recordings]
+        done, total = 0, sum(costs)
+        with closing(self._outcomes(recordings, total - max(costs, default=0))) as outcomes:  # type: ignore[type-var]
+            for cost in costs:
+                if progress:
+                    progress(done, total)
+                for record in self._unsuppressed(next(outcomes)):
+                    if joiner and isinstance(record, Finding) and record.flagged:
+                        joiner.add(record)
+                    yield record
+                done += cost
+        if joiner:
+            yield from joiner.cases()
+
+    def _outcomes(self, recordings: Sequence[Recording], shareable: int) -> Iterator[Iterable[Finding | Coverage]]:
+        jobs = min(self.options.jobs or _cores(), len(recordings))
+        if jobs > 1 and shareable > _WORTH_SHARING:
+            from tocsin.scanner.pool import on_cores
+
+            yield from on_cores(recordings, self.options, jobs)
+        else:
+            yield from map(self.assessor.assess, recordings)
+
+    def _unsuppressed(self, records: Iterable[Finding | Coverage]) -> Iterator[Finding | Coverage]:
+        silenced = 0
+        for record in records:
+            if isinstance(record, Coverage):
+                # A finding that spans a recording's files is counted with the first of them.
+                record.suppressed, silenced = silenced, 0
+            elif self._suppressions and is_suppressed(record, self._suppressions):
+                silenced += 1
+                continue
+            yield record
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _checked(given: dict[str, Any]) -> ScanOptions:
+    """Options as the command line spells them: `model="a"` is as good as `models=["a"]`, and paths are strings."""
+    values = {}
+    for name, value in given.items():
+        name = {"model": "models", "view": "views", "counter": "counters", "alias": "aliases"}.get(name, name)
+        if value is not None:
+            values[name] = _plain(value)
+    for field in msgspec.structs.fields(ScanOptions):
+        if field.default == () and isinstance(values.get(field.name), str):
+            values[field.name] = [values[field.name]]
+    try:
+        options = msgspec.convert(values, ScanOptions)
+        if options.timezone:
+            zoneinfo.ZoneInfo(options.timezone)
+    except msgspec.ValidationError as error:
+        raise TocsinError(f"wrong option: {error}") from None
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise TocsinError(f"--timezone {values['timezone']}: use a name such as UTC or Europe/Berlin") from None
+    if options.kind:
+        check_kind(options.kind)
+    for path in (*options.models, *options.allow, *options.block):
+        if not Path(path).is_file():
+            raise TocsinError(f"{path}: no such file")
+    return options
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

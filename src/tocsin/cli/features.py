@@ -1,0 +1,47 @@
+"""`tocsin features`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tocsin.cli import learning, shared
+
+
+def command(
+    inputs: Annotated[list[str], Argument(help="Files, folders, archives or links, all of one kind.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The Parquet file to write.")],
+    kind: shared.Kind = None,
+    model: shared.Models = None,
+    view: learning.Views = None,
+    features: learning.Features = None,
+    export: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also write each program's picture or call graph here.")
+    ] = None,
+    ranking: Annotated[Path | None, Option(metavar="FILE", help="Links: a ranking of domains by popularity.")] = None,
+    block: Annotated[list[Path] | None, Option(metavar="FILE", help="Links: a blocklist. Repeatable.")] = None,
+    online: Annotated[bool, Option("--online", help="Links: visit them, and look up DNS and RDAP.")] = False,
+    emulate: Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")] = False,
+    timezone: shared.Timezone = None,
+    dates: shared.Dates = None,
+    password: shared.Password = "infected",
+    jobs: shared.Jobs = None,
+    cluster: shared.Cluster = None,
+    local: shared.Local = None,
+    counter: shared.Counters = None,
+) -> None:
+    """Write one row of features for each subject; for traffic, one for each flow.
+
+    Exit status: 2 if some input was not read in full, else 0.
+    """
+    options = learning.train_options(locals())
+
+    from tocsin.training import write_features
+
+    rows, coverage = write_features(inputs, output, options)
+    short = [record for record in coverage if record.status in ("partial", "unassessed")]
+    learning.warn(f"{record.source}: {record.status}: {'; '.join(record.notes)}" for record in short)
+    logging.getLogger("tocsin").info("wrote %s rows to %s", f"{rows:,}", output)
+    raise typer.Exit(2 if short else 0)

@@ -1,0 +1,90 @@
+"""`tocsin models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tocsin.cli import learning
+from tocsin.errors import TocsinError, require_extra
+
+app = typer.Typer(rich_markup_mode=None)
+
+_DETECTORS = Path(__file__).parent.parent / "detectors"
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_DETECTORS.glob("*/*.model"))}
+
+
+@app.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context) -> None:
+    """List, fetch, inspect and export models."""
+    if context.invoked_subcommand is None:
+        list_models()
+
+
+@app.command("list")
+def list_models() -> None:
+    """The models that a scan uses without --model."""
+    from tocsin.detectors.pe import published
+
+    for name, path in _shipped().items():
+        print(f"{name:8}shipped, {path.stat().st_size / 1e6:.1f} MB; `tocsin models show {name}` prints its card")
+    location = published.location()
+    state = f"at {location}" if location.exists() else "not downloaded; `tocsin models pull` fetches it"
+    print(f"{'pe':8}{published.NAME}, {state}")
+
+
+@app.command()
+def methods() -> None:
+    """The names that --method takes."""
+    from tocsin.learn.methods import DEFAULTS, METHODS
+
+    for name, method in sorted(METHODS.items(), key=lambda item: item[1].task, reverse=True):
+        remark = " (the default)" if name == DEFAULTS[method.task] else f" (extra: {method.extra})" * bool(method.extra)
+        print(f"{name:23}{method.task:12}{method.summary}{remark}")
+
+
+@app.command()
+def pull() -> None:
+    """Download the published model for Windows programs, and check its SHA-256."""
+    from tocsin.detectors.pe import published
+
+    print(published.pull())
+
+
+@app.command()
+def show(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model file, or the name of a shipped model.")],
+    format: learning.Format = "text",
+) -> None:
+    """Print a model's card: its data, split, thresholds and error rates."""
+    from tocsin.learn import modelfile
+    from tocsin.render import figures
+
+    loaded = modelfile.load(Path(model) if Path(model).is_file() else _shipped().get(model, Path(model)))
+    print(figures.as_json(loaded.manifest) if format == "json" else figures.card_text(loaded))
+
+
+@app.command()
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model trained with --method mlp.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Ending in .onnx, or .pt2 for torch.export.")
+    ],
+    half: Annotated[bool, Option("--half", help="Use half precision.")] = False,
+) -> None:
+    """Write a trained network, with its scaler inside, for use without tocsin."""
+    from tocsin.learn import modelfile
+    from tocsin.learn.predictor import Predictor
+
+    loaded = modelfile.load(model)
+    if loaded.manifest.method != "mlp":
+        raise TocsinError(f"{model}: only --method mlp can be exported, and this is {loaded.manifest.method}")
+    require_extra("neural", "torch", "Exporting a network")
+    from tocsin.learn.neural.export import export_network
+
+    predictor = Predictor.from_model(loaded)
+    export_network(predictor.estimator, output, predictor.feature_names(), predictor.classes, half=half)

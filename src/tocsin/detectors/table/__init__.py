@@ -1,0 +1,1 @@
+"""The user's own feature tables, judged by the user's own model."""

@@ -1,0 +1,86 @@
+"""Small array helpers that the estimators share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from warnings import catch_warnings, simplefilter
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Matrix = Any
+"""A two-dimensional NumPy array or SciPy sparse matrix, which may hold gaps and infinities."""
+
+_CELLS_PER_BATCH = 250_000
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    """Asked without importing SciPy."""
+    return hasattr(matrix, "toarray")
+
+
+def as_matrix(rows: Any, width: int | None = None) -> Matrix:
+    """Accept what scikit-learn's estimators accept, without loading rows that lie on disk."""
+    matrix = rows.tocsr() if is_sparse(rows) else rows
+    if hasattr(rows, "columns") or not hasattr(rows, "shape"):
+        matrix = np.asarray(rows)
+    if len(matrix.shape) != 2 or width not in (None, matrix.shape[1]):
+        raise ValueError(f"expected rows of {width or 'equally many'} features, not an array of shape {matrix.shape}")
+    return matrix
+
+
+def dense(matrix: Matrix) -> Floats:
+    """The matrix as an array of doubles."""
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, dtype=np.float64)
+
+
+def in_batches(function: Callable[[Any], NDArray[Any]], matrix: Matrix) -> NDArray[Any]:
+    """Apply a row-wise function to slices that fit the processor's cache, so that its temporaries stay small."""
+    rows, columns = matrix.shape
+    step = min(max(_CELLS_PER_BATCH // max(columns, 1), 16), 2048)
+    return np.concatenate([function(matrix[start : start + step]) for start in range(0, max(rows, 1), step)])
+
+
+def sample_rows(matrix: Matrix, limit: int, seed: int | None) -> Matrix:
+    """At most `limit` rows, in their order."""
+    if matrix.shape[0] <= limit:
+        return matrix
+    return matrix[np.sort(np.random.default_rng(seed).choice(matrix.shape[0], limit, replace=False))]
+
+
+def finite_medians(rows: Floats) -> Floats:
+    """Each column's median without gaps and infinities, or 0 if it has nothing else."""
+    finite = np.isfinite(rows)
+    return np.asarray(np.nanmedian(np.where(finite, rows, np.where(finite.any(axis=0), np.nan, 0)), axis=0))
+
+
+def squared_distances(rows: Floats, centres: Floats) -> Floats:
+    """From each row to each centre."""
+    distances: Floats = rows @ (-2 * centres.T)
+    distances += np.einsum("ij,ij->i", centres, centres)
+    distances += np.einsum("ij,ij->i", rows, rows)[:, None]
+    return np.maximum(distances, 0, out=distances)
+
+
+def nearest(rows: Floats, centres: Floats) -> NDArray[np.intp]:
+    """The number of each row's nearest centre."""
+    return in_batches(lambda batch: squared_distances(batch, centres).argmin(axis=1), rows)
+
+
+def to_shares(amounts: Floats) -> Floats:
+    """Scale the positive part of each row to sum to 1, evenly where nothing is positive."""
+    positive = np.maximum(amounts, 0) + 1e-12
+    return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+
+
+@contextmanager
+def fixed_effort() -> Iterator[None]:
+    """Iterations are capped on purpose, so scikit-learn's advice to raise the cap is of no use to the user."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with catch_warnings():
+        simplefilter("ignore", ConvergenceWarning)
+        yield

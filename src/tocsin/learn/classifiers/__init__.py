@@ -1,0 +1,1 @@
+"""Classifiers: trained on labelled rows, they give each class a probability."""

@@ -1,0 +1,108 @@
+"""Gradient-boosted trees. The fitted state is each library's own text, which is what a model file stores."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense
+from tocsin.learn.classifiers.base import Classifier, bounded
+from tocsin.learn.libraries import import_extra, import_lightgbm
+from tocsin.learn.lightgbm_text import checked_booster
+
+# LightGBM's threads cost more than they save on small tables, above all on a busy machine.
+_CELLS_FOR_THREADS = 5_000_000
+
+
+class LightGBM(Classifier):
+    """LightGBM (Ke et al. 2017), deterministic, with leaves that shrink to suit small tables."""
+
+    def __init__(
+        self,
+        trees: int = 200,
+        leaves: int = 31,
+        learning_rate: float = 0.07,
+        column_share: float = 0.5,
+        extra_trees: bool = False,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(random_state)
+        self.trees = trees
+        self.leaves = leaves
+        self.learning_rate = learning_rate
+        self.column_share = column_share
+        self.extra_trees = extra_trees
+
+    def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
+        lightgbm = import_lightgbm()
+        classes = len(self.classes_)
+        parameters = {
+            "objective": "binary" if classes == 2 else "multiclass",
+            "num_class": 1 if classes == 2 else classes,
+            "num_leaves": self.leaves,
+            "learning_rate": self.learning_rate,
+            "feature_fraction": self.column_share if rows.shape[1] > 8 else 1.0,
+            "extra_trees": self.extra_trees,
+            "min_data_in_leaf": int(np.clip(len(codes) // (10 * classes), 1, 20)),
+            "min_data_in_bin": 1 if len(codes) < 1000 else 3,
+            # Without these two, a rare class makes the leaf values diverge.
+            "lambda_l2": 0.1,
+            "max_delta_step": 4.0,
+            "seed": self.random_state or 0,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 0 if rows.shape[0] * rows.shape[1] > _CELLS_FOR_THREADS else 1,
+            "verbosity": -1,
+        }
+        data = lightgbm.Dataset(rows, codes, weight=weights, params=parameters)
+        booster = lightgbm.train(parameters, data, self.trees)
+        self.text_ = booster.model_to_string()
+        self.feature_importances_ = booster.feature_importance("gain")
+
+    def _probabilities(self, rows: Matrix) -> Floats:
+        output: Floats = _lightgbm_booster(self.text_).predict(rows, num_threads=1)
+        return output if output.ndim == 2 else np.stack([1 - output, output], axis=1)
+
+    def contributions(self, X: Matrix) -> Floats:
+        """SHAP values, indexed by row, class and feature."""
+        rows = as_matrix(X, self.n_features_in_)
+        values = _lightgbm_booster(self.text_).predict(dense(rows), pred_contrib=True, num_threads=1)
+        by_class: Floats = values.reshape(rows.shape[0], -1, self.n_features_in_ + 1)[:, :, :-1]
+        return by_class if by_class.shape[1] > 1 else np.concatenate([-by_class, by_class], axis=1)
+
+
+class XGBoost(Classifier):
+    """XGBoost (Chen and Guestrin 2016)."""
+
+    def __init__(self, trees: int = 150, depth: int = 6, random_state: int | None = 0) -> None:
+        super().__init__(random_state)
+        self.trees = trees
+        self.depth = depth
+
+    def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
+        xgboost = import_extra("xgboost", "xgboost")
+        parameters = {
+            "objective": "multi:softprob",
+            "num_class": len(self.classes_),
+            "max_depth": self.depth,
+            "eta": 0.1,
+            "seed": self.random_state or 0,
+        }
+        booster = xgboost.train(parameters, xgboost.DMatrix(bounded(rows), codes, weight=weights), self.trees)
+        self.text_ = booster.save_raw("json").decode()
+
+    def _probabilities(self, rows: Matrix) -> Floats:
+        return np.asarray(_xgboost_booster(self.text_).inplace_predict(bounded(rows)))
+
+
+@lru_cache(maxsize=8)
+def _lightgbm_booster(text: str) -> Any:
+    return checked_booster(text)
+
+
+@lru_cache(maxsize=8)
+def _xgboost_booster(text: str) -> Any:
+    return import_extra("xgboost", "xgboost").Booster(model_file=bytearray(text.encode()))

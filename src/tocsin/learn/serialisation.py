@@ -1,0 +1,68 @@
+"""Fitted estimators to bytes and back, through skops, which builds only the types that are allowed here."""
+
+from __future__ import annotations
+
+import importlib
+import zipfile
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from tocsin.errors import TocsinError
+
+_LIBRARY_TYPES = frozenset(
+    {
+        "numpy.dtype",
+        "scipy.sparse._csr.csr_matrix",
+        "sklearn.tree._tree.Tree",
+    }
+)
+_LEAF = -1
+
+
+def dumps(estimators: dict[str, Any]) -> bytes:
+    """A compressed skops archive."""
+    import skops.io
+
+    return bytes(skops.io.dumps(estimators, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+
+
+def loads(blob: bytes) -> dict[str, Any]:
+    """Refuses an archive that names any other type than tocsin's estimators and the parts of scikit-learn's."""
+    import skops.io
+
+    try:
+        named = skops.io.get_untrusted_types(data=blob)
+        if refused := [name for name in named if name not in _LIBRARY_TYPES and not _is_own_estimator(name)]:
+            raise TocsinError(f"the model file holds objects that tocsin does not load: {', '.join(refused)}")
+        estimators: dict[str, Any] = skops.io.loads(blob, trusted=named)
+    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, AttributeError, ImportError) as error:
+        raise TocsinError(f"damaged model file: {error}") from error
+    _check_trees(estimators, set())
+    return estimators
+
+
+def _is_own_estimator(name: str) -> bool:
+    module, _, class_name = name.rpartition(".")
+    if not module.startswith("tocsin.learn."):
+        return False
+    found = getattr(importlib.import_module(module), class_name, None)
+    return isinstance(found, type) and issubclass(found, BaseEstimator)
+
+
+def _check_trees(part: Any, seen: set[int]) -> None:
+    """scikit-learn follows a tree's node numbers in C, without checking them."""
+    if id(part) in seen:
+        return
+    seen.add(id(part))
+    if (tree := getattr(part, "tree_", None)) is not None:
+        inner = np.flatnonzero(tree.children_left != _LEAF)
+        children, features = np.stack([tree.children_left, tree.children_right])[:, inner], tree.feature[inner]
+        sound = (children > inner) & (children < tree.node_count) & (features >= 0) & (features < part.n_features_in_)
+        if not tree.node_count or not sound.all():
+            raise TocsinError("damaged model file: a tree points outside itself")
+    parts = vars(part) if isinstance(part, BaseEstimator) else part
+    if isinstance(parts, dict | list | tuple):
+        for each in parts.values() if isinstance(parts, dict) else parts:
+            _check_trees(each, seen)

@@ -1,0 +1,229 @@
+"""From the user's files and options to a model file or to figures."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from tocsin.detectors.trainer import Trainer, TrainOptions, trainer_for
+from tocsin.errors import TocsinError
+from tocsin.learn import methods, modelfile, splits
+from tocsin.learn.dataset import Dataset
+from tocsin.learn.labels import giveaways
+from tocsin.learn.metrics import Evaluation
+from tocsin.learn.modelfile import Card, Model
+from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
+
+_READING_OPTIONS = ("label", "normal", "sequences", "categories", "drop", "group", "time", "views", "features")
+_REMEMBERED_ROWS = 200_000
+
+_log = logging.getLogger("tocsin")
+
+
+def train(
+    kind: str,
+    inputs: Sequence[str],
+    output: Path,
+    options: TrainOptions | None = None,
+    progress: Progress | None = None,
+) -> tuple[Model, Evaluation | None]:
+    """Train, calibrate and save a model. There are figures if the data has labels."""
+    trainer, options = trainer_for(kind), options or TrainOptions()
+    _check_options(trainer, [options.method] if options.method else [], options)
+    if output.is_dir() or not output.absolute().parent.is_dir():
+        raise TocsinError(f"cannot write {output}: {'it is a folder' if output.is_dir() else 'no such folder'}")
+    if any(output.exists() and Path(each).exists() and output.samefile(each) for each in (*inputs, *options.test)):
+        raise TocsinError(f"cannot write {output}: it is also an input")
+    evaluation = None
+    if (model := trainer.baseline(inputs, options)) is None:
+        plan, options = _plan(trainer, inputs, options)
+        options = replace(options, method=options.method or trainer.default_method(plan.dataset, options))
+        trial = run_trial(trainer, plan, options, final=True, progress=progress)
+        model, evaluation = _finished(trainer, inputs, plan, trial, options), trial.evaluation
+    model.save(output)
+    return model, evaluation
+
+
+def evaluate(path: Path, inputs: Sequence[str], options: TrainOptions | None = None) -> Evaluation:
+    """Measure a saved model at its own threshold. The data is read as in training, where `options` is silent."""
+    trainer = trainer_for((modelfile.peek(path) or modelfile.load(path).manifest).kind)
+    model, options = modelfile.load(path, feature_version=trainer.feature_version), options or TrainOptions()
+    trained = msgspec.convert(model.manifest.settings.get("reading", {}), dict[str, str | tuple[str, ...] | None])
+    inherited = {name: value for name, value in trained.items() if not getattr(options, name, True)}
+    # These columns only had to be kept out of training, and new data need not have them.
+    options = replace(options, **{name: inherited[name] for name in inherited.keys() - {"drop", "group", "time"}})  # type: ignore[arg-type]
+    try:
+        fitted = trainer.restore(model)
+    except TocsinError as error:
+        raise TocsinError(f"{path}: {error}") from error
+    dataset = trainer.load(inputs, options)
+    threshold = model.manifest.thresholds.get("suspicious")
+    notes = [
+        *dataset.notes,
+        *_check_test_labels(inputs, dataset, model.manifest.settings.get("classes", ()), threshold),
+    ]
+    if (columns := getattr(getattr(fitted, "encoder", None), "columns", None)) and dataset.identities is None:
+        dataset = _narrowed(inputs, dataset, columns)
+    seen = np.isin(splits.identities(dataset), model.arrays.get("training_rows", ()))
+    if seen.mean() > 0.5:
+        notes.append(f"{seen.sum():,} of these rows were in training, so these figures flatter the model")
+    elif seen.any():
+        notes.append(f"{seen.sum():,} rows that were also in training were left out")
+        dataset = dataset.take(np.flatnonzero(~seen))
+    evaluation = measure(model.manifest.method, fitted, threshold, dataset)
+    evaluation.split, evaluation.notes = "the given data, at the model's own threshold", notes
+    return evaluation
+
+
+def compare(
+    kind: str,
+    inputs: Sequence[str],
+    names: Sequence[str] = (),
+    options: TrainOptions | None = None,
+    progress: Progress | None = None,
+) -> list[Evaluation]:
+    """Race methods on the same splits, the best first. Several views are tried alone and then together."""
+    trainer, options = trainer_for(kind), options or TrainOptions()
+    _check_options(trainer, names, options)
+    view_sets = [*((view,) for view in options.views), options.views] if len(options.views) > 1 else [options.views]
+    results = []
+    for views in view_sets:
+        for evaluation in _race(trainer, inputs, names, replace(options, views=views), progress):
+            evaluation.method += f" on {'+'.join(views)}" if len(view_sets) > 1 else ""
+            results.append(evaluation)
+    if not results:
+        raise TocsinError("no method could be trained on this data")
+    return sorted(results, key=lambda each: -(each.figures.get("AUC") or each.figures["accuracy"]).value)
+
+
+def _race(
+    trainer: Trainer, inputs: Sequence[str], names: Sequence[str], options: TrainOptions, progress: Progress | None
+) -> Iterator[Evaluation]:
+    plan, options = _plan(trainer, inputs, options)
+    if plan.dataset.labels is None and plan.test is None:
+        raise TocsinError("methods can only be compared on labelled rows; pass --label, or labelled --test data")
+    notes = [*plan.dataset.notes, *giveaways(plan.dataset)]
+    names = names or trainer.contenders(plan.dataset, options)
+    for done, name in enumerate(names):
+        if progress:
+            progress(done, len(names))
+        try:
+            evaluation = run_trial(trainer, plan, replace(options, method=name), final=False).evaluation
+        except TocsinError as error:
+            _log.warning("%s was left out: %s", name, error)
+            continue
+        assert evaluation is not None
+        evaluation.notes = notes
+        yield evaluation
+
+
+def _check_options(trainer: Trainer, names: Sequence[str], options: TrainOptions) -> None:
+    for name in names:
+        if name not in trainer.own_methods:
+            methods.lookup(name, trainer.own_methods)
+    if options.false_alarms is not None and options.false_alarms <= 0:
+        raise TocsinError("--false-alarms must be above 0")
+
+
+def _plan(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> tuple[Plan, TrainOptions]:
+    """Also settles the options that the test data, and later `evaluate`, must be read with."""
+    if (options.false_alarms or 0) >= 1:
+        raise TocsinError("--false-alarms is a share of the harmless rows, such as 0.01 for 1%")
+    dataset = trainer.load(inputs, options)
+    _check_training_labels(inputs, dataset)
+    if schema := getattr(dataset.rows, "schema", None):
+        options = replace(options, categories=tuple(name for name, dtype in schema.items() if not dtype.is_numeric()))
+    options = replace(options, normal=dataset.harmless or options.normal)
+    test = None
+    if options.test:
+        test = trainer.load(options.test, options)
+        classes = () if dataset.labels is None else np.unique(dataset.labels).tolist()
+        detects = dataset.labels is None or dataset.harmless is not None
+        dataset.notes += _check_test_labels(options.test, test, classes if len(classes) > 1 else (), detects or None)
+        if schema and test.identities is None:
+            test = _narrowed(options.test, test, list(schema))
+    return Plan.of(dataset, options, test), options
+
+
+def _narrowed(inputs: Sequence[str], dataset: Dataset, columns: list[str]) -> Dataset:
+    """Only the model's columns, under the model's names, so that copies of training rows are recognised."""
+    from tocsin.learn.encoding import select_columns
+
+    try:
+        return replace(dataset, rows=select_columns(dataset.rows, columns))
+    except TocsinError as error:
+        raise TocsinError(f"{', '.join(inputs)}: {error}") from error
+
+
+def _check_training_labels(inputs: Sequence[str], dataset: Dataset) -> None:
+    if dataset.labels is None:
+        return
+    classes = np.unique(dataset.labels).tolist()
+    if dataset.harmless is not None and dataset.harmless not in classes and len(classes) > 1:
+        raise TocsinError(
+            f"{', '.join(inputs)}: no row has the label {dataset.harmless!r}; there are {_listed(classes)}"
+        )
+    if len(classes) == 1:
+        raise TocsinError(
+            f"{', '.join(inputs)}: there is only one class, {classes[0]!r}. A classifier needs two; to learn what is "
+            "normal from these rows, leave the label column out with --drop instead of naming it with --label"
+        )
+    if dataset.harmless is None:
+        dataset.notes.append(
+            f"none of the classes ({_listed(classes)}) is known to be harmless, so the model names classes and has "
+            "no threshold; if one is, name it with --normal"
+        )
+
+
+def _check_test_labels(inputs: Sequence[str], dataset: Dataset, known: Sequence[str], threshold: object) -> list[str]:
+    """`threshold` is None for a model that only names classes."""
+    where = ", ".join(inputs)
+    if dataset.labels is None:
+        raise TocsinError(f"{where}: figures need labelled rows; name the label column with --label")
+    labels = np.unique(dataset.labels).tolist()
+    if threshold is None:
+        dataset.harmless = None
+    elif dataset.harmless is None or (
+        dataset.harmless not in labels and not set(labels) & set(known) and len(labels) > 1
+    ):
+        raise TocsinError(f"{where}: which of the labels ({_listed(labels)}) is harmless? Name it with --normal")
+    unknown = [label for label in labels if known and label not in known]
+    if threshold is None and len(unknown) == len(labels):
+        raise TocsinError(f"{where}: its labels ({_listed(labels)}) are not the model's ({_listed(known)})")
+    return [f"the model never saw the classes {_listed(unknown)}"] if unknown else []
+
+
+def _listed(labels: Sequence[str]) -> str:
+    return ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
+
+
+def _finished(trainer: Trainer, inputs: Sequence[str], plan: Plan, trial: Trial, options: TrainOptions) -> Model:
+    """The weights, with their thresholds and card."""
+    dataset, model = plan.dataset, trial.fitted.to_model(trainer.kind)
+    manifest, rate = model.manifest, options.false_alarms or trainer.default_false_alarms
+    manifest.feature_version = trainer.feature_version
+    manifest.features = options.features or manifest.features
+    manifest.settings["reading"] = {name: getattr(options, name) for name in _READING_OPTIONS}
+    model.arrays["training_rows"] = np.unique(splits.identities(dataset))[:_REMEMBERED_ROWS]
+    notes, figures = [*dataset.notes, *giveaways(dataset)], {}
+    if trial.calibration is not None and trial.threshold is not None:
+        model.calibration, manifest.thresholds["suspicious"] = trial.calibration, trial.threshold
+        figures["false alarms asked for"] = rate
+        notes += filter(None, [trial.calibration.shortfall(rate)])
+    if trial.evaluation is not None:
+        figures |= {name: figure.value for name, figure in trial.evaluation.figures.items()}
+        trial.evaluation.notes = notes
+    content = f"{len(dataset):,} rows"
+    if dataset.labels is not None:
+        counts = zip(*np.unique(dataset.labels, return_counts=True), strict=True)
+        content += f" ({_listed([f'{count:,} {label}' for label, count in counts])})"
+    manifest.card = Card(
+        data=f"{content} from {_listed([Path(each).name for each in inputs])}",
+        split=trial.evaluation.split if trial.evaluation else plan.description,
+        figures=figures,
+        notes=[*manifest.card.notes, *notes],
+    )
+    return model

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from tocsin.learn.dataset import Dataset, Fitted
     from tocsin.learn.modelfile import Model
+    from tocsin.learn.splits import Split
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Trainer:
     own_methods: ClassVar[tuple[str, ...]] = ()
     """Names for `--method` that the kind handles itself, in `fit` or `baseline`."""
     default_false_alarms: ClassVar[float] = 0.01
+    malicious_rarity: ClassVar[float | None] = None
+    """If given, `malicious` gets a threshold with this many times fewer false alarms than `suspicious`."""
 
     def baseline(self, inputs: Sequence[str], options: TrainOptions) -> Model | None:
         """A finished model with its thresholds and card, or None to go through `load` and `fit`."""
@@ -79,6 +82,18 @@ class Trainer:
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         """Read the inputs into rows. For `evaluate`, `options` repeats what the model was trained with."""
         raise TocsinError(f"{self.kind} has no rows to evaluate or compare; use `tocsin features`, then the table kind")
+
+    def settled(self, dataset: Dataset, options: TrainOptions) -> TrainOptions:
+        """The options with whatever `load` chose from the data filled in, so that test data is read alike."""
+        return options
+
+    def splits(self, dataset: Dataset, options: TrainOptions) -> tuple[list[Split], str] | None:
+        """Splits of the kind's own with their description, or None for those by group or time."""
+        return None
+
+    def adopt(self, path: Path) -> Model | None:
+        """Another tool's model file in a form that `restore` understands, or None if it is no such file."""
+        return None
 
     def features(self, inputs: Sequence[str], options: TrainOptions) -> Iterator[pl.DataFrame] | None:
         """Batches for `tocsin features`, or None to have the detector's `read` and `features` make them."""

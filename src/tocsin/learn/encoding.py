@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tocsin.errors import InputError, TocsinError
 from tocsin.intake.layout import key
@@ -18,13 +17,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CATEGORIES_PER_COLUMN = 64
-
-
-def sequence_vectoriser() -> Any:
-    """TF-IDF over the n-grams of a column of space-separated tokens."""
-    return TfidfVectorizer(
-        token_pattern=r"\S+", lowercase=False, ngram_range=(1, 3), sublinear_tf=True, max_features=20_000
-    )
 
 
 class TableEncoder(BaseEstimator):
@@ -44,7 +36,9 @@ class TableEncoder(BaseEstimator):
             if column.name in self.sequences:
                 if not (texts := _text(column)).str.strip_chars().str.len_bytes().sum():
                     raise TocsinError(f"the sequence column {column.name!r} holds no tokens")
-                self.vectorisers_[column.name] = sequence_vectoriser().fit(texts.to_list())
+                from tocsin.learn.patterns import PatternMiner  # It needs numba, which other tables do without.
+
+                self.vectorisers_[column.name] = PatternMiner().fit(texts.to_list())
             elif column.dtype.is_numeric():
                 self.numbers_.append(column.name)
             else:

@@ -124,7 +124,7 @@ class Predictor:
         usual = [float(self.usual[at]) if origins[at][1] is None else None for at in first_of_key]
 
         def strongest(batch: Matrix) -> Floats:
-            amounts = self._amounts(batch)
+            amounts = self.amounts(batch)
             shares = to_shares(np.add.reduceat(amounts, first_of_key, axis=1))
             order = np.argsort(-shares, axis=1, kind="stable")[:, :top]
             return np.stack([order, np.take_along_axis(shares, order, axis=1)], axis=2)
@@ -186,7 +186,8 @@ class Predictor:
         origins = self.encoder.origins() if self.encoder else [(name, None) for name in self.columns]
         return origins if self.selected is None else [origins[at] for at in self.selected]
 
-    def _amounts(self, matrix: Matrix) -> Floats:
+    def amounts(self, matrix: Matrix) -> Floats:
+        """What each column of `matrix` adds to each row's score."""
         if not self.classes:
             return np.asarray(self.estimator.shares(matrix))
         rows, probabilities = np.arange(matrix.shape[0]), self.estimator.predict_proba(matrix)

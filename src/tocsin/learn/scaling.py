@@ -15,7 +15,7 @@ _ROWS_FOR_STATISTICS = 50_000
 _SURPRISE_IN_CONSTANT = 10.0
 # An infinity lies this far outside the finite range of training, on the logarithmic scale.
 _BEYOND_RANGE = 1.0
-_LOG_SHARE = 0.25
+_VALUE_SHARE = 0.25
 _SLOPE_OUTSIDE = 0.5
 _FAR = 1e6
 
@@ -62,31 +62,24 @@ def signed_log(values: Floats) -> Floats:
     return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
 
-class RankScaler(LogScaler):
-    """Mostly each value's rank in training, as a normal score, and partly the logarithmic scale.
+class RankScaler(BaseEstimator):
+    """For rows from `LogScaler`: mostly each value's rank in training, as a normal score, and partly the value itself.
 
-    Ranks spread out the crowded parts of a column; the logarithm keeps a value beyond all of training far away.
+    Ranks spread out the crowded parts of a column; the value keeps a row beyond all of training far away.
     """
 
-    def fit(self, matrix: Matrix) -> Self:
+    def fit(self, rows: Floats) -> Self:
         """Learn each column's distribution, as a piecewise linear map."""
-        scaled = super().fit(matrix)._logarithmic(sample_rows(matrix, _ROWS_FOR_STATISTICS, 0))
         levels = np.union1d(ndtr(np.linspace(-4, 4, 33)), np.linspace(0, 1, 65))
         self.knots_ = []
-        for column in np.sort(scaled, axis=0).T:
+        for column in np.sort(rows, axis=0).T:
             knots = np.unique(np.quantile(column, levels, method="nearest"))
             ranks = (column.searchsorted(knots) + column.searchsorted(knots, "right") + 1) / (2 * len(column) + 2)
-            mapped = _LOG_SHARE * knots + (1 - _LOG_SHARE) * ndtri(ranks)
+            mapped = _VALUE_SHARE * knots + (1 - _VALUE_SHARE) * ndtri(ranks)
             self.knots_.append(np.pad([knots, mapped], ((0, 0), (1, 1)), "edge"))
             self.knots_[-1][:, [0, -1]] += np.array([[1], [_SLOPE_OUTSIDE]]) * [-_FAR, _FAR]
         return self
 
-    def transform(self, matrix: Matrix) -> Floats:
-        """Dense rows only."""
-        columns = np.ascontiguousarray(self._logarithmic(matrix).T)
-        for column, knots in zip(columns, self.knots_, strict=True):
-            column[:] = np.interp(column, knots[0], knots[1])
-        return columns.T
-
-    def _logarithmic(self, matrix: Matrix) -> Floats:
-        return np.asarray(super().transform(matrix))
+    def transform(self, rows: Floats) -> Floats:
+        """A new array."""
+        return np.array([np.interp(column, *knots) for column, knots in zip(rows.T, self.knots_, strict=True)]).T

@@ -31,7 +31,7 @@ class Plan:
     test: Dataset | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, options: TrainOptions, test: Dataset | None) -> "Plan":
+    def of(cls, trainer: Trainer, dataset: Dataset, options: TrainOptions, test: Dataset | None) -> "Plan":
         dataset = replace(dataset, identities=splits.identities(dataset))
         if test is not None and (shared := np.isin(splits.identities(dataset), splits.identities(test))).any():
             if shared.all():
@@ -40,7 +40,8 @@ class Plan:
             dataset.notes = [*dataset.notes, f"{shared.sum():,} training rows also in the test data were left out"]
         cells = getattr(dataset.rows, "nnz", None) or int(np.prod(dataset.rows.shape))
         folds = options.folds or (_FOLDS if cells <= _CELLS_FOR_FOLDS else 1)
-        return cls(dataset, *splits.make_splits(dataset, folds, options.seed), refit=folds > 1, test=test)
+        chosen = trainer.splits(dataset, options) or splits.make_splits(dataset, folds, options.seed)
+        return cls(dataset, *chosen, refit=folds > 1, test=test)
 
 
 @dataclass
@@ -63,12 +64,12 @@ def run_trial(
     for done, split in enumerate(plan.splits):
         if progress:
             progress(done, len(plan.splits) + refit)
-        fitted = trainer.fit(dataset.take(split.train), options)
+        fitted = _fit(trainer, dataset.take(split.train), options)
         predictions, seconds = timed_predictions(fitted, dataset.take(split.held_back))
         parts.append(predictions)
         scoring_seconds += seconds
     if refit:
-        fitted = trainer.fit(dataset, options)
+        fitted = _fit(trainer, dataset, options)
     training_seconds = (time.process_time() - started - scoring_seconds) / (len(parts) + refit)
 
     held_back = _without_rows(dataset, np.concatenate([split.held_back for split in plan.splits]))
@@ -112,6 +113,13 @@ def measure(method: str, fitted: Fitted, threshold: float | None, dataset: Datas
 def timed_predictions(fitted: Fitted, dataset: Dataset) -> tuple[Predictions, float]:
     started = time.process_time()
     return fitted.predict(dataset.rows), time.process_time() - started
+
+
+def _fit(trainer: Trainer, dataset: Dataset, options: TrainOptions) -> Fitted:
+    try:
+        return trainer.fit(dataset, options)
+    except (ValueError, TypeError) as error:  # How the libraries refuse data and parameters.
+        raise TocsinError(f"{options.method} could not be trained: {error}") from error
 
 
 def _threshold(calibration: Calibration, rate: float, predictions: Predictions, harmless: NDArray[np.bool_]) -> float:

@@ -49,8 +49,10 @@ def train(
 
 def evaluate(path: Path, inputs: Sequence[str], options: TrainOptions | None = None) -> Evaluation:
     """Measure a saved model at its own threshold. The data is read as in training, where `options` is silent."""
-    trainer = trainer_for((modelfile.peek(path) or modelfile.load(path).manifest).kind)
-    model, options = modelfile.load(path, feature_version=trainer.feature_version), options or TrainOptions()
+    manifest, options = modelfile.peek(path), options or TrainOptions()
+    # The only foreign models that tocsin reads are those for programs.
+    trainer = trainer_for(manifest.kind if manifest else "pe")
+    model = (None if manifest else trainer.adopt(path)) or modelfile.load(path, feature_version=trainer.feature_version)
     trained = msgspec.convert(model.manifest.settings.get("reading", {}), dict[str, str | tuple[str, ...] | None])
     inherited = {name: value for name, value in trained.items() if not getattr(options, name, True)}
     # These columns only had to be kept out of training, and new data need not have them.
@@ -133,6 +135,7 @@ def _plan(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> tup
     if (options.false_alarms or 0) >= 1:
         raise TocsinError("--false-alarms is a share of the harmless rows, such as 0.01 for 1%")
     dataset = trainer.load(inputs, options)
+    options = trainer.settled(dataset, options)
     _check_training_labels(inputs, dataset)
     if schema := getattr(dataset.rows, "schema", None):
         options = replace(options, categories=tuple(name for name, dtype in schema.items() if not dtype.is_numeric()))
@@ -145,7 +148,7 @@ def _plan(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> tup
         dataset.notes += _check_test_labels(options.test, test, classes if len(classes) > 1 else (), detects or None)
         if schema and test.identities is None:
             test = _narrowed(options.test, test, list(schema))
-    return Plan.of(dataset, options, test), options
+    return Plan.of(trainer, dataset, options, test), options
 
 
 def _narrowed(inputs: Sequence[str], dataset: Dataset, columns: list[str]) -> Dataset:
@@ -212,6 +215,9 @@ def _finished(trainer: Trainer, inputs: Sequence[str], plan: Plan, trial: Trial,
     if trial.calibration is not None and trial.threshold is not None:
         model.calibration, manifest.thresholds["suspicious"] = trial.calibration, trial.threshold
         figures["false alarms asked for"] = rate
+        if trainer.malicious_rarity and not trial.calibration.shortfall(strict := rate / trainer.malicious_rarity):
+            manifest.thresholds["malicious"] = max(trial.calibration.threshold(strict), trial.threshold)
+            figures["false alarms asked for, as malicious"] = strict
         notes += filter(None, [trial.calibration.shortfall(rate)])
     if trial.evaluation is not None:
         figures |= {name: figure.value for name, figure in trial.evaluation.figures.items()}

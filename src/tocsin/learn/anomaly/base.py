@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,7 @@ class AnomalyDetector(OutlierMixin, BaseEstimator):
         if is_sparse(matrix) and matrix.shape[1] > _WIDEST_SPARSE:
             in_use = np.asarray((matrix != 0).sum(axis=0)).ravel()
             self.columns_ = np.sort(np.argsort(-in_use, kind="stable")[:_WIDEST_SPARSE])
-        self.scaler_ = self._new_scaler().fit(self._narrow(matrix))
+        self.scaler_ = LogScaler().fit(self._narrow(matrix))
         scaled = self._scale(matrix)
         self.typical_ = np.median(scaled, axis=0)
         self._fit(scaled)
@@ -82,9 +82,6 @@ class AnomalyDetector(OutlierMixin, BaseEstimator):
     def predict(self, X: Matrix) -> NDArray[np.int64]:
         """1 for normal rows and -1 for anomalies."""
         return np.where(self.decision_function(X) > 0, 1, -1)
-
-    def _new_scaler(self) -> Any:
-        return LogScaler()
 
     def _fit(self, rows: Floats) -> None:
         raise NotImplementedError

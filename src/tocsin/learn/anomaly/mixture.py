@@ -8,10 +8,10 @@ from sklearn.mixture import GaussianMixture
 from tocsin.learn.anomaly.base import AnomalyDetector
 from tocsin.learn.arrays import Floats, fixed_effort
 
-_COMPONENTS = 32
+_COMPONENTS = 12
 _ROWS_PER_COMPONENT = 100
 # Added to every variance: counts and flags are often exactly constant within a component.
-_VARIANCE_FLOOR = 0.05
+_VARIANCE_FLOOR = 0.1
 
 
 class Mixture(AnomalyDetector):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from tocsin.learn.anomaly.ensemble import Ensemble
+from tocsin.learn import methods
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, is_sparse
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.classifiers.boosting import LightGBM
@@ -22,9 +22,12 @@ class Hybrid(Classifier):
     bet. With sparse n-grams or few harmless rows, rarity says little and LightGBM decides alone.
     """
 
-    def __init__(self, harmless: object = None, novelty: float = 1e-3, random_state: int | None = 0) -> None:
+    def __init__(
+        self, harmless: object = None, detector: str = "mixture", novelty: float = 1e-3, random_state: int | None = 0
+    ) -> None:
         super().__init__(random_state)
         self.harmless = harmless
+        self.detector = detector
         self.novelty = novelty
 
     def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
@@ -37,7 +40,7 @@ class Hybrid(Classifier):
         normal = np.random.default_rng(self.random_state).permutation(np.flatnonzero(codes == self.harmless_code_))
         if len(normal) >= _FEWEST_HARMLESS_ROWS:
             unseen, seen = np.split(normal, [min(len(normal) // 5, 5000)])
-            self.normal_ = Ensemble(random_state=self.random_state).fit(rows[seen])
+            self.normal_ = methods.create(self.detector, seed=self.random_state or 0).fit(rows[seen])
             # Past the 90th percentile, scores of unseen harmless rows fall off about exponentially.
             scores = self.normal_.standard_score(rows[unseen])
             self.tail_start_ = float(np.quantile(scores, 0.9))

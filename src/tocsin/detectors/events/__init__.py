@@ -1,0 +1,1 @@
+"""Windows audit and Sysmon logs, judged as process trees."""

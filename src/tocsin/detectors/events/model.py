@@ -1,0 +1,40 @@
+"""What an `events` model file holds: n-gram weights, and perhaps a baseline of ordinary logs."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tocsin.detectors.events.ngram_model import NgramModel
+from tocsin.detectors.events.rarity import Baseline
+from tocsin.errors import TocsinError
+from tocsin.learn.modelfile import Manifest, Model
+
+SHIPPED = Path(__file__).with_name("events.model")
+FEATURE_VERSION = 1
+UNIT = "distinct process tree"
+_POINTS_AT_ONE_HALF = 3.0
+
+
+class Parts(NamedTuple):
+    ngrams: NgramModel
+    baseline: Baseline | None = None
+
+
+def score_of(points: float) -> float:
+    return 1 - math.exp2(-points / _POINTS_AT_ONE_HALF)
+
+
+def pack(parts: Parts) -> Model:
+    manifest = Manifest(
+        kind="events", method="baseline" if parts.baseline else "ngrams", feature_version=FEATURE_VERSION
+    )
+    return Model(manifest, blobs={"parts": msgspec.json.encode(parts, order="deterministic")})
+
+
+def unpack(model: Model) -> Parts:
+    try:
+        return msgspec.json.decode(model.blobs["parts"], type=Parts)
+    except (KeyError, msgspec.DecodeError) as error:
+        raise TocsinError(f"damaged model file: {error}") from error

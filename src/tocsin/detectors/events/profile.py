@@ -1,0 +1,95 @@
+"""What is worked out about each process, once for each distinct event however often it repeats."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import mmh3
+
+from tocsin.detectors.events.behaviour import Actor, Behaviour, behaviours_by_action, compiled
+from tocsin.detectors.events.event import REGISTRY_ACTIONS, Event
+from tocsin.detectors.events.normalise import decoded, file_name, place, plain, plain_key
+from tocsin.detectors.events.rarity import Habit
+from tocsin.detectors.events.tokens import change_token, change_tokens, start_tokens
+from tocsin.detectors.events.trees import Process
+
+# Windows' own limit for a command line. Longer scripts are logged in pieces.
+_LONGEST_TEXT = 32_768
+
+
+class Match(NamedTuple):
+    """`fingerprint` is equal for events that differ only in what normalising removes."""
+
+    behaviour: Behaviour
+    fingerprint: int
+
+
+class Profile(NamedTuple):
+    """Equal for processes that did the same. Each match has the position of its event, or -1 for the start."""
+
+    tokens: tuple[str, ...]
+    habits: frozenset[Habit]
+    matches: tuple[tuple[Match, int], ...]
+
+
+def _actor(image: str, parent_image: str) -> Actor:
+    name, parent = (file_name(path).removesuffix(".exe") for path in (image, parent_image))
+    return Actor(name, place(image), parent, place(parent_image))
+
+
+@lru_cache(maxsize=1 << 14)
+def _candidates(action: str, actor: Actor) -> list[tuple[Behaviour, re.Pattern[str], re.Pattern[str]]]:
+    fitting = [each for each in behaviours_by_action().get(action, ()) if each.fits(actor)]
+    return [(each, compiled(each.pattern), compiled(each.also)) for each in fitting]
+
+
+def _matches(action: str, actor: Actor, subject: str, value: str) -> tuple[Match, ...]:
+    found = [
+        each for each, pattern, also in _candidates(action, actor) if pattern.search(subject) and also.search(value)
+    ]
+    fingerprint = mmh3.hash64(ascii((action, actor, subject, value)))[0] if found else 0
+    return tuple(Match(behaviour, fingerprint) for behaviour in found)
+
+
+@lru_cache(maxsize=1 << 15)
+def _of_start(image: str, parent_image: str, command: str) -> Profile:
+    actor, folder = _actor(image, parent_image), plain(image).rpartition("\\")[0]
+    habits = {Habit("folder", "", folder)}
+    if parent_image:
+        habits.add(Habit("child", plain(actor.parent), plain(actor.name)))
+    matches = tuple((match, -1) for match in _matches("start", actor, command, command))
+    return Profile(tuple(dict.fromkeys(start_tokens(image, parent_image, command))), frozenset(habits), matches)
+
+
+@lru_cache(maxsize=1 << 16)
+def _of_change(image: str, action: str, target: str, text: str) -> tuple[Match, ...]:
+    actor = _actor(image, "")
+    if not _candidates(action, actor):
+        return ()
+    value = plain(decoded(text[:_LONGEST_TEXT]))
+    subject = value if action == "script" else plain_key(target) if action in REGISTRY_ACTIONS else plain(target)
+    return _matches(action, actor, subject[:_LONGEST_TEXT], value)
+
+
+def command_matches(event: Event) -> tuple[Match, ...]:
+    """For a command that is not a process's own, such as a new service's."""
+    return _of_change("", "script", "", event.text)
+
+
+def profile(process: Process) -> Profile:
+    started = Profile((), frozenset(), ())
+    if start := process.start:
+        parent_image = start.parent_image or (process.parent.image if process.parent else "")
+        started = _of_start(process.image, parent_image, plain(decoded(start.text[:_LONGEST_TEXT])))
+    if not process.events:
+        return started
+    events, name = process.events.values(), plain(process.name.removesuffix(".exe"))
+    changes = list(dict.fromkeys(map(change_token, events)))
+    keys = {Habit("key", name, change.partition(":")[2]) for change in changes if change.startswith("set:")}
+    matches = [
+        (match, position)
+        for position, event in enumerate(events)
+        if event.action in behaviours_by_action()
+        for match in _of_change(process.image, event.action, event.target, event.text)
+    ]
+    return Profile((*started.tokens, *change_tokens(changes)), started.habits | keys, (*started.matches, *matches))

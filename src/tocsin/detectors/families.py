@@ -1,0 +1,144 @@
+"""What programs and traces share in using a family model: training it, and putting its answer into words."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tocsin.detectors.trainer import TrainOptions
+from tocsin.findings import FalseAlarms, Reason, Verdict
+from tocsin.learn.arrays import Floats
+from tocsin.learn.dataset import Dataset
+from tocsin.learn.families import UNKNOWN, FamilyModel, Pattern, Recipe
+from tocsin.learn.labels import harmless_label
+from tocsin.learn.modelfile import Model
+from tocsin.learn.patterns import Bag, hexadecimal
+from tocsin.learn.samples import Sample, dataset_of
+
+# The methods that suit thousands of sparse columns.
+CONTENDERS = ["logistic", "svm", "forest", "lightgbm", "c45", "neural", "knn", "nearest"]
+_BYTE_PATTERNS_SHOWN = 100
+
+
+def labelled_dataset(samples: Sequence[Sample], labels: Sequence[str], normal: str | None, notes: list[str]) -> Dataset:
+    """Of the samples that have a label, or of all if none has."""
+    if not any(labels):
+        dataset = dataset_of(samples, None, None)
+    else:
+        kept = [label for label in labels if label]
+        chosen = [sample for sample, label in zip(samples, labels, strict=True) if label]
+        dataset = dataset_of(chosen, kept, harmless_label(np.array(kept), normal))
+        notes = notes + [f"{len(labels) - len(kept):,} samples without a label were left out"] * (
+            len(kept) < len(labels)
+        )
+    caveats, counts = np.unique([note for sample in dataset.rows for note in sample.notes], return_counts=True)
+    dataset.notes = notes + [f"{count:,} of the samples: {note}" for note, count in zip(caveats, counts, strict=True)]
+    return dataset
+
+
+def fit_families(dataset: Dataset, options: TrainOptions) -> FamilyModel:
+    views, method = tuple(dataset.rows[0].views), options.method or CONTENDERS[0]
+    recipe = Recipe(views, method, options.select, options.balance, options.seed, options.parameters)
+    return FamilyModel.fit(dataset, recipe)
+
+
+def sample_frame(samples: Sequence[Sample]) -> pl.DataFrame:
+    """One row a sample: a view's tokens are a column of text, and its measures a column each."""
+    rows = []
+    for sample in samples:
+        row: dict[str, Any] = {"subject": sample.name}
+        for view, observation in sample.views.items():
+            if isinstance(bag := observation.sequence, Bag):
+                longest = np.flatnonzero(bag.keys >> 48)
+                commonest = longest[np.argsort(-bag.counts[longest].astype(int), kind="stable")[:_BYTE_PATTERNS_SHOWN]]
+                row[view] = " ".join(hexadecimal(key) for key in bag.keys[commonest].tolist())
+            elif text := observation.sequence or observation.terms:
+                row[view] = text
+            row |= {f"{view}.{name}": float(value) for name, value in observation.measures.items()}
+        rows.append(row)
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+class FamilyVerdict(NamedTuple):
+    score: float
+    verdict: Verdict
+    title: str
+    reasons: list[Reason]
+    false_alarms: FalseAlarms | None
+    details: dict[str, Any]
+
+
+def _in_words(pattern: Pattern, sample: Sample) -> str:
+    if pattern.part == "measures":
+        value = sample.views[pattern.view].measures.get(pattern.name, 0)
+        return f"In the {pattern.view} view, {pattern.name} is {value:.4g}"
+    return (
+        f"Its {pattern.view} include {pattern.name}"
+        if pattern.view != "callgraph"
+        else f"Its call graph has {pattern.name}"
+    )
+
+
+class FamilyJudge:
+    """A model with a harmless class flags by its threshold. One without flags whatever it can name."""
+
+    def __init__(self, model: Model, unit: str) -> None:
+        self._model, self._unit = model, unit
+        self._families = FamilyModel.from_model(model)
+        self.name, self.views = model.name, self._families.views
+
+    @property
+    def knows_harmless(self) -> bool:
+        return "suspicious" in self._model.manifest.thresholds
+
+    def unfamiliar_share(self, sample: Sample) -> float:
+        """The share of a sample's distinct tokens that training never saw."""
+        parts = self._families.encoder.parts_ if self._families.encoder else []
+        for view, part, miner in parts:
+            if (
+                part == "sequence"
+                and isinstance(text := sample.views[view].sequence, str)
+                and (tokens := set(text.split()))
+            ):
+                return len(tokens.difference(miner.tokens_)) / len(tokens)
+        return 0.0
+
+    def judge(
+        self, samples: Sequence[Sample], false_alarms: float | None, explain_unflagged: bool
+    ) -> list[FamilyVerdict]:
+        predictions = self._families.predict(samples)
+        assert predictions.probabilities is not None
+        outputs = zip(samples, predictions.scores.tolist(), predictions.probabilities, strict=True)
+        return [self._verdict(*output, false_alarms, explain_unflagged) for output in outputs]
+
+    def _verdict(
+        self, sample: Sample, score: float, probabilities: Floats, false_alarms: float | None, explain_unflagged: bool
+    ) -> FamilyVerdict:
+        predictor, calibration = self._families.predictor, self._model.calibration
+        harmless = predictor.harmless
+        naming = self._families.name(sample, probabilities, [each for each in predictor.classes if each != harmless])
+        label, confidence, rate = naming.family, naming.confidence, None
+        flagged = label != UNKNOWN
+        if calibration is not None:
+            cut = calibration.threshold(false_alarms) if false_alarms else self._model.manifest.thresholds["suspicious"]
+            flagged, rate = score >= cut, FalseAlarms(float(calibration.rate(score)), self._unit)
+            label, confidence = (label, confidence) if flagged else (str(harmless), 1 - score)
+        reasons = []
+        if flagged or explain_unflagged:
+            reasons = [
+                Reason(_in_words(each, sample), round(each.share, 4)) for each in self._families.patterns(sample)
+            ]
+            if nearest := ", ".join(f"{n.name} ({n.family}, {n.likeness:.0%} alike)" for n in naming.neighbours):
+                reasons.insert(2, Reason(f"Nearest known: {nearest}", 0.0))
+        if label == UNKNOWN:
+            title = f"Of no known family; {naming.likeliest} comes closest"
+        else:
+            title = f"Resembles the class {label}, with {min(confidence, 0.99):.0%} confidence"
+        details = {
+            "label": label,
+            "likeliest": naming.likeliest,
+            "confidence": confidence,
+            "nearest": [neighbour._asdict() for neighbour in naming.neighbours],
+        }
+        return FamilyVerdict(score, "suspicious" if flagged else "unflagged", title, reasons, rate, details)

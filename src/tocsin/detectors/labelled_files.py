@@ -1,0 +1,111 @@
+"""Reading a collection of files in parallel, and labelling them by their folders or from a table."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import TypeVar
+
+from tocsin.detectors.base import Recording
+from tocsin.detectors.routing import route
+from tocsin.errors import InputError, TocsinError
+from tocsin.findings import Coverage
+from tocsin.intake.layout import find_layout
+from tocsin.intake.source import Source, cause_of
+from tocsin.intake.walk import Walker
+from tocsin.learn.labels import HARMLESS_WORDS
+
+Result = TypeVar("Result")
+
+_FILES_WORTH_SHARING = 32
+_MOST_NOTES = 10
+_SEPARATOR = re.compile(r"[/\\!]")
+
+
+class Collection:
+    """The recordings of one kind under some inputs. `notes` tells what could not be read."""
+
+    def __init__(self, walker: Walker, inputs: Sequence[str], kind: str) -> None:
+        recordings, left_over = route(walker.walk(inputs), kind)
+        self.recordings = [recording for recording in recordings if recording.kind == kind]
+        self._faults = [record for record in left_over if record.status != "ignored"]
+        self._where = ", ".join(inputs)
+        self.require(self.recordings, f"nothing of the kind {kind}")
+
+    def read(
+        self, work: Callable[[Recording], Result], recordings: Sequence[Recording], jobs: int | None
+    ) -> Iterator[tuple[Recording, Result]]:
+        """In order, without those that fail. `work` must be importable, as other processes may run it."""
+        attempt, workers = partial(_attempt, work), jobs or os.cpu_count() or 1
+        if workers > 1 and len(recordings) >= _FILES_WORTH_SHARING:
+            from loky import get_reusable_executor
+
+            outcomes = get_reusable_executor(workers).map(attempt, recordings, chunksize=4)
+        else:
+            outcomes = map(attempt, recordings)
+        for recording, (results, coverage) in zip(recordings, outcomes, strict=True):
+            self.account(coverage)
+            yield from ((recording, result) for result in results)
+
+    def account(self, coverage: Sequence[Coverage]) -> None:
+        self._faults += [record for record in coverage if record.status in ("partial", "unassessed")]
+
+    @property
+    def notes(self) -> list[str]:
+        lines = [f"{record.source}: {'; '.join(record.notes)}" for record in self._faults]
+        more = len(lines) - _MOST_NOTES
+        return lines[:_MOST_NOTES] + [f"{more:,} more files could not be read in full"] * (more > 0)
+
+    def require(self, found: Sequence[object], lack: str) -> None:
+        if not found:
+            raise TocsinError("\n".join([f"{self._where}: there is {lack}", *self.notes]))
+
+
+def _attempt(work: Callable[[Recording], Result], recording: Recording) -> tuple[list[Result], list[Coverage]]:
+    coverage = [part.coverage for part in recording.parts]
+    try:
+        return [work(recording)], coverage
+    except (InputError, OSError) as error:
+        cause = cause_of(error)
+    except TocsinError:
+        raise
+    except Exception as error:  # One hostile sample must not cost a collection.
+        logging.getLogger("tocsin").debug("while reading %r", coverage[0].source, exc_info=True)
+        cause = f"an unexpected error stopped it ({type(error).__name__}: {error})"
+    coverage[0].refuse(cause)
+    return [], coverage
+
+
+def folder_labels(names: Sequence[str], normal: str | None) -> list[str]:
+    """The folder at the level where the files part ways, or where a harmless label stands. "" for a file above it."""
+    folders = [_SEPARATOR.split(name)[:-1] for name in names]
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+    harmless = {normal.lower()} if normal else HARMLESS_WORDS
+    levels = Counter(
+        at for path in folders for at, name in enumerate(path[shared:], shared) if name.lower() in harmless
+    )
+    level = min(levels, default=shared)
+    return [path[level] if level < len(path) else "" for path in folders]
+
+
+def table_labels(names: Sequence[str], table: Path) -> list[str]:
+    """From a table of two columns: a file's name, with or without its extension, and its class."""
+    from tocsin.intake.tables import read_table
+
+    source = Source(str(table), table)
+    if not (layout := find_layout(source)) or len(layout.names) < 2:
+        raise TocsinError(f"{table}: a table of labels needs two columns, the file's name and its class")
+    rows = read_table(source, layout, columns=layout.names[:2]).drop_nulls().iter_rows()
+    classes = {name.lower(): label for name, label in [tuple(layout.names[:2]), *rows]}
+    files = [_SEPARATOR.split(name)[-1].lower() for name in names]
+    return [classes.get(file) or classes.get(file.partition(".")[0], "") for file in files]
+
+
+def labels_of(recordings: Sequence[Recording], label: str | None, normal: str | None) -> list[str]:
+    """`label` counts here only if it names a file."""
+    names = [recording.parts[0].source.name for recording in recordings]
+    return table_labels(names, Path(label)) if label and Path(label).is_file() else folder_labels(names, normal)

@@ -1,0 +1,182 @@
+"""The `pe` detector."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from tocsin.detectors.base import Detector, Recording
+from tocsin.detectors.pe import evidence, published
+from tocsin.detectors.pe.ember import EMBER2024
+from tocsin.detectors.pe.record import Record
+from tocsin.detectors.pe.rows import read_rows, vectorised
+from tocsin.detectors.pe.specimen import Specimen, read_specimen
+from tocsin.detectors.pe.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
+from tocsin.errors import InputError, TocsinError
+from tocsin.findings import Coverage, Entities, Finding, stable_id
+from tocsin.intake.source import Source
+from tocsin.learn import modelfile
+from tocsin.options import ScanOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tocsin.detectors.families import FamilyJudge
+
+_SHA256 = re.compile(r"\b[0-9a-f]{64}\b")
+_ROWS_AT_ONCE = 1000
+_TITLES = {"malicious": "Very like malicious programs", "suspicious": "Like malicious programs"}
+
+
+class Sighting(NamedTuple):
+    specimen: Specimen
+    coverage: list[Coverage]
+
+
+def _allowed_hashes(paths: Iterable[str]) -> set[str]:
+    """Any layout will do, such as that of sha256sum. The same files may list domains for the link detector."""
+    lines = (line.partition("#")[0] for path in paths for line in Source(path, Path(path)).lines())
+    return {digest for line in lines for digest in _SHA256.findall(line.lower())}
+
+
+class ProgramDetector(Detector[Sighting | list[Record]]):
+    """A batch is one sample, or some rows of an EMBER data set."""
+
+    def __init__(self, options: ScanOptions) -> None:
+        super().__init__(options)
+        self._allowed = _allowed_hashes(options.allow)
+        self._given: VerdictModel | None = None
+        self._families: FamilyJudge | None = None
+        for path in map(Path, options.models):
+            if (manifest := modelfile.peek(path)) is None:
+                self._given = EmberModel(path)
+            elif manifest.kind == "pe" and manifest.features == "views":
+                from tocsin.detectors.families import FamilyJudge
+
+                self._families = FamilyJudge(modelfile.load(path, feature_version=1), "program")
+            elif manifest.kind == "pe":
+                self._given = TrainedModel(modelfile.load(path, feature_version=1))
+
+    @cached_property
+    def _verdicts(self) -> VerdictModel | str:
+        """The model, or why there is none. A failed download is not tried again for each file."""
+        if self._given or (self._families and self._families.knows_harmless):
+            return self._given or ""
+        try:
+            return EmberModel(published.pull(offline=self.options.offline))
+        except TocsinError as error:
+            return f"there is no model to judge programs with: {error}; {published.HOW_TO_GET}"
+
+    def read(self, recording: Recording) -> Iterator[Sighting | list[Record]]:
+        first = recording.parts[0]
+        if first.format == "rows":
+            rows = read_rows(first.source, first.coverage)
+            yield from iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+            return
+        specimen = read_specimen(recording)
+        for part in recording.parts:
+            part.coverage.read = 1
+        if self._allowed and specimen.sha256 in self._allowed:
+            first.coverage.note("its SHA-256 is on the --allow list")
+            return
+        if specimen.program and specimen.program.missing_bytes:
+            first.coverage.fall_short(f"it is cut off: its last {specimen.program.missing_bytes:,} bytes are missing")
+        yield Sighting(specimen, [part.coverage for part in recording.parts])
+
+    def features(self, batch: Sighting | list[Record]) -> pl.DataFrame:
+        import polars as pl
+
+        if isinstance(batch, list):
+            records, subjects = batch, [record.sha256 for record in batch]
+        elif self.options.views or not batch.specimen.program:
+            from tocsin.detectors.families import sample_frame
+            from tocsin.detectors.pe import views
+
+            return sample_frame([views.observe(batch.specimen, views.checked(self.options.views))])
+        else:
+            records, subjects = [batch.specimen.program.record], [batch.specimen.name]
+        features = feature_set(self.options.features or EMBER2024.name)
+        names = pl.DataFrame({"subject": subjects, "sha256": [record.sha256 for record in records]})
+        return names.hstack(pl.from_numpy(vectorised(features, records), features.columns, orient="row"))
+
+    def findings(self, batch: Sighting | list[Record]) -> Iterator[Finding]:
+        if isinstance(batch, list):
+            raise InputError("it holds a data set's rows, not a program; `tocsin evaluate` measures a model on them")
+        finding = self._by_verdict_model(batch)
+        if self._families:
+            finding = self._with_family(batch, self._families, finding)
+        if finding and (finding.flagged or self.options.all):
+            if program := batch.specimen.program:
+                finding.details = evidence.details(program) | finding.details
+                finding.attack = [
+                    capability["attack"] for capability in finding.details["capabilities"] if finding.flagged
+                ]
+                finding.pictures = evidence.pictures(program, batch.specimen.data) if finding.flagged else []
+            yield finding
+
+    def _by_verdict_model(self, sighting: Sighting) -> Finding | None:
+        if not (program := sighting.specimen.program):
+            if not self._families:
+                raise InputError("a listing or picture of a program can be judged only by a family model; pass --model")
+            return None
+        if isinstance(model := self._verdicts, str):
+            if model and self._families:
+                sighting.coverage[0].note("only its family was judged, not whether it is malicious")
+            elif model:
+                sighting.coverage[0].refuse(model)
+                facts = evidence.details(program)
+                for line in [*facts["evidence"], f"SHA-256 {facts['sha256']}, imphash {facts['imphash'] or 'none'}"]:
+                    sighting.coverage[0].note(line)
+            return None
+        judgement = model.judge(program.record, self.options.false_alarms, self.options.all)
+        finding = _blank_finding(sighting.specimen.name, program.record.sha256, model.name)
+        finding.score, finding.verdict, finding.false_alarms, finding.reasons, label = judgement
+        finding.title = _TITLES.get(judgement.verdict, "Below the threshold for programs")
+        finding.details |= {"label": label} if label else {}
+        return finding
+
+    def _with_family(self, sighting: Sighting, judge: FamilyJudge, finding: Finding | None) -> Finding:
+        """Beside a verdict, the family only adds its name. The score stays the verdict model's own."""
+        from tocsin.detectors.pe import views
+
+        sample = views.observe(sighting.specimen, views.checked(judge.views))
+        for note in sample.notes:
+            sighting.coverage[0].note(note)
+        (family,) = judge.judge([sample], self.options.false_alarms, self.options.all)
+        if finding is None:
+            finding = _blank_finding(sample.name, sample.identity, judge.name)
+            finding.score, finding.verdict, finding.title, finding.reasons, finding.false_alarms, _ = family
+        elif family.verdict != "unflagged" and not finding.flagged:
+            changes = {"verdict": family.verdict, "title": family.title, "reasons": family.reasons}
+            finding = msgspec.structs.replace(finding, **changes, false_alarms=family.false_alarms)
+            finding.model = f"{finding.model} and {judge.name}"
+        else:
+            finding.title = f"{finding.title}. {family.title}"
+            finding.reasons = [*finding.reasons[:2], *family.reasons, *finding.reasons[2:]]
+            finding.model = f"{finding.model} and {judge.name}"
+        finding.details |= family.details
+        return finding
+
+
+def _blank_finding(name: str, sha256: str, model: str) -> Finding:
+    return Finding(
+        id=stable_id("pe", sha256),
+        kind="pe",
+        source=name,
+        subject=name,
+        verdict="unflagged",
+        score=0.0,
+        title="",
+        model=model,
+        entities=Entities(hashes=[sha256]),
+        details={"sha256": sha256},
+    )
+
+
+DETECTOR = ProgramDetector

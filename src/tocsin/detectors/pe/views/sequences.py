@@ -1,0 +1,33 @@
+"""Bytes, mnemonics and imported functions."""
+
+from tocsin.detectors.pe.specimen import Specimen
+from tocsin.learn.patterns import count_patterns
+from tocsin.learn.samples import Observation
+from tocsin.learn.sketches import sketch_bytes
+
+_PADDING = {".byte", "int3", "nop", "udf"}
+
+
+def observe_bytes(specimen: Specimen) -> Observation:
+    if not specimen.data:
+        return Observation()
+    return Observation(sketch_bytes(specimen.data), sequence=count_patterns(specimen.data))
+
+
+def observe_opcodes(specimen: Specimen) -> Observation:
+    instructions = specimen.code.instructions if specimen.code else []
+    # Zeros that fill a section decode to this addition.
+    mnemonics = [
+        mnemonic.replace(" ", "_")
+        for _, _, mnemonic, operands in instructions
+        if mnemonic not in _PADDING and (mnemonic != "add" or not operands.endswith("ax], al"))
+    ]
+    return Observation.of_sequence(mnemonics)
+
+
+def observe_imports(specimen: Specimen) -> Observation:
+    if specimen.program:
+        names = [name for _, name in specimen.program.record.every_import()]
+    else:
+        names = list(specimen.code.import_slots.values()) if specimen.code else []
+    return Observation.of_terms(sorted(set(names)))

@@ -1,0 +1,1 @@
+"""Sandbox reports and other traces of API calls."""

@@ -1,0 +1,77 @@
+"""The `trace` detector. It has no model of its own, because none carries over from one tracer to another."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from tocsin.detectors.base import Detector, Part, Recording
+from tocsin.detectors.families import FamilyJudge, sample_frame
+from tocsin.detectors.trace.reading import read_traces
+from tocsin.detectors.trace.trace import Trace, checked, observe
+from tocsin.errors import InputError
+from tocsin.findings import Entities, Finding, stable_id
+from tocsin.learn import modelfile
+from tocsin.options import ScanOptions
+
+_TRACES_AT_ONCE = 256
+
+
+class Traces(NamedTuple):
+    part: Part
+    traces: list[Trace]
+
+
+class TraceDetector(Detector[Traces]):
+    def __init__(self, options: ScanOptions) -> None:
+        super().__init__(options)
+        self._judge: FamilyJudge | None = None
+        for path in map(Path, options.models):
+            if (manifest := modelfile.peek(path)) and manifest.kind == "trace":
+                self._judge = FamilyJudge(modelfile.load(path, feature_version=1), "trace")
+
+    def read(self, recording: Recording) -> Iterator[Traces]:
+        (part,) = recording.parts
+        traces = read_traces(part, self.options)
+        while batch := list(islice(traces, _TRACES_AT_ONCE)):
+            yield Traces(part, batch)
+
+    def features(self, batch: Traces) -> pl.DataFrame:
+        return sample_frame([observe(trace, checked(self.options.views)) for trace in batch.traces])
+
+    def findings(self, batch: Traces) -> Iterator[Finding]:
+        if self._judge is None:
+            raise InputError(
+                "no model for traces is shipped, as none carries over between tracers; "
+                "train one on your own sandbox's with `tocsin train trace`, and pass it with --model"
+            )
+        samples = [observe(trace, checked(self._judge.views)) for trace in batch.traces]
+        if not all(view.sketch.any() for sample in samples for view in sample.views.values()):
+            raise InputError("the model needs register values, and this trace has none")
+        verdicts = self._judge.judge(samples, self.options.false_alarms, self.options.all)
+        for trace, sample, verdict in zip(batch.traces, samples, verdicts, strict=True):
+            if self._judge.unfamiliar_share(sample) > 0.5:
+                batch.part.coverage.fall_short(
+                    "most of a trace's APIs are new to the model; is it from another tracer?"
+                )
+            yield Finding(
+                id=stable_id(
+                    "trace", trace.sha256, sample.identity, "" if trace.name == batch.part.source.name else trace.name
+                ),
+                kind="trace",
+                source=batch.part.source.name,
+                subject=trace.name,
+                verdict=verdict.verdict,
+                score=verdict.score,
+                title=verdict.title,
+                reasons=verdict.reasons,
+                false_alarms=verdict.false_alarms,
+                model=self._judge.name,
+                entities=Entities(hashes=[trace.sha256] if trace.sha256 else []),
+                details={"calls": len(trace.calls), **verdict.details},
+            )
+
+
+DETECTOR = TraceDetector

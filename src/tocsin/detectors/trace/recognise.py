@@ -1,0 +1,43 @@
+"""Which files are sandbox reports, register traces or tables of calls."""
+
+import re
+
+from tocsin.intake.layout import Layout, find_layout, key
+from tocsin.intake.source import Source
+
+# A report's behaviour can begin far past the head, so its first sections must do.
+_REPORT = re.compile(r'"behavior"\s*:\s*\{|"info"\s*:\s*\{(?=.{0,3000}"(started|package)")(?=.{0,3000}"machine")', re.S)
+_CAPE = re.compile(r'"statistics"\s*:\s*\{\s*"processing"')
+_REGISTERS = re.compile(r'\{(?=.*"api"\s*:)(?=.*"(before|after)"\s*:)')
+_API = re.compile(r"(Nt|Zw|Ldr|Reg|Rtl|Get|Set|Create|Open|Close|Read|Write|Load|Find|Virtual|Heap)[A-Z]\w+")
+SEQUENCE_COLUMNS = ("calls", "api_calls", "api_sequence", "apis", "syscalls", "system_calls")
+_FEWEST_APIS = 6
+
+
+def count_apis(cells: list[str]) -> int:
+    return sum(bool(_API.fullmatch(cell)) for cell in cells)
+
+
+def _is_table(layout: Layout) -> bool:
+    if layout.find(*SEQUENCE_COLUMNS) in layout.names:
+        at = layout.names.index(str(layout.find(*SEQUENCE_COLUMNS)))
+        return any(len(row) > at and " " in row[at] for row in layout.sample)
+    return any(count_apis(row) >= _FEWEST_APIS for row in (layout.names, *layout.sample[:20]))
+
+
+def recognise(source: Source, forced: bool) -> str | None:
+    if source.head.startswith(b"MZ") and b"\0" in source.head[:1024]:
+        return "program" if forced else None
+    text = source.head_text.lstrip()
+    if text.startswith("{"):
+        if _REGISTERS.match(text[:4096].partition("\n")[0]):
+            return "registers"
+        return "report" if (forced and source.named) or _REPORT.search(text) or _CAPE.search(text) else None
+    if not text or not (forced or _API.search(text) or any(name in key(text[:2048]) for name in ("calls", "api"))):
+        return None
+    layout = find_layout(source)
+    return "table" if layout and ((forced and source.named) or _is_table(layout)) else None
+
+
+def group(source: Source, format: str) -> str | None:
+    return None

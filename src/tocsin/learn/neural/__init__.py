@@ -1,0 +1,1 @@
+"""Deep networks. PyTorch trains and exports them; NumPy alone applies them."""

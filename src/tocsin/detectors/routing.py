@@ -10,7 +10,9 @@ from tocsin.findings import Coverage
 from tocsin.intake.source import Source, Unread, cause_of
 
 
-def route(found: Iterable[Source | Unread], kind: str | None = None) -> tuple[list[Recording], list[Coverage]]:
+def route(
+    found: Iterable[Source | Unread], kind: str | None = None, *, emulate: bool = False
+) -> tuple[list[Recording], list[Coverage]]:
     """The recordings, and a coverage record for everything that is in none. `kind` is asked first, and insistently."""
     recordings: dict[object, Recording] = {}
     left_over: list[Coverage] = []
@@ -31,6 +33,10 @@ def route(found: Iterable[Source | Unread], kind: str | None = None) -> tuple[li
         group = recogniser(its_kind).group(source, format)
         recording = recordings.setdefault((its_kind, group) if group is not None else object(), Recording(its_kind, []))
         recording.parts.append(Part(source, format, Coverage(kind=its_kind, source=source.name)))
+        if emulate and (its_kind, format) == ("pe", "program"):
+            recordings[object()] = Recording(
+                "trace", [Part(source, format, Coverage(kind="trace", source=source.name))]
+            )
         source.forget_head()
     return list(recordings.values()), left_over
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from tocsin.findings import Coverage, Curve, Finding, Record, Tree
+from tocsin.phrases import counted
 from tocsin.render import wording
 from tocsin.render.inert import defanged, shortened, visible
 from tocsin.render.ranking import ranked
@@ -14,7 +15,6 @@ _STYLES = {"malicious": "1;31", "suspicious": "1;33", "unflagged": "2", "strong"
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 60
 _TREE_LINES = 8
-_FILES_LISTED = 8
 _INDENT = " " * 12
 
 
@@ -62,7 +62,7 @@ def _finding(finding: Finding, pen: _Pen) -> Iterator[str]:
     for reason in finding.reasons[:3]:
         yield f"{_INDENT}- {shown(reason.text)}"
     for picture in finding.pictures:
-        if isinstance(picture, Curve) and picture.marked:
+        if isinstance(picture, Curve) and finding.kind == "metrics":
             yield f"{_INDENT}  {_sparkline(picture, pen, finding.verdict)}"
         elif isinstance(picture, Tree):
             for node in picture.nodes[:_TREE_LINES]:
@@ -92,18 +92,18 @@ def _coverage(coverage: list[Coverage], pen: _Pen) -> Iterator[str]:
             by_kind[record.kind or ""].append(record)
     if by_kind:
         yield pen("strong", "Assessed")
-    for kind, records in sorted(by_kind.items()):
-        where = visible(records[0].source) if len(records) == 1 else wording.counted(len(records), "file")
-        yield f"  {kind:<10}{wording.amount_read(kind, sum(record.read for record in records))} in {where}"
-        notes = list(dict.fromkeys(note for record in records for note in record.notes))
-        yield from (_INDENT + pen("faint", _note(note)) for note in notes[:_FILES_LISTED])
+    for kind, of_kind in sorted(by_kind.items()):
+        for records, notes in wording.by_notes(of_kind):
+            where = visible(records[0].source) if len(records) == 1 else counted(len(records), "file")
+            yield f"  {kind:<10}{wording.amount_read(kind, sum(record.read for record in records))} in {where}"
+            yield from (_INDENT + pen("faint", _note(note)) for note in notes)
     for status, heading in (("partial", "Assessed in part"), ("unassessed", "Not assessed")):
         if records := [record for record in coverage if record.status == status]:
             yield pen("suspicious", heading)
             yield from (f"  {shortfall(record)}" for record in records)
     if ignored := [record.source for record in coverage if record.status == "ignored"]:
         names = visible(", ".join(ignored[:3])) + (", …" if len(ignored) > 3 else "")
-        yield pen("faint", f"Ignored: {wording.counted(len(ignored), 'file')} with nothing to assess ({names})")
+        yield pen("faint", f"Ignored: {counted(len(ignored), 'file')} with nothing to assess ({names})")
 
 
 def _note(note: str) -> str:

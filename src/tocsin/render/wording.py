@@ -1,16 +1,14 @@
 """Phrases that the terminal and the page share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from tocsin.findings import Coverage, FalseAlarms, Finding
+from tocsin.phrases import counted
 from tocsin.render.inert import defanged, visible
 
+_MOST_GROUPS = 5
 _RECORDS = {"url": "link", "pe": "program", "network": "record", "metrics": "sample", "events": "event", "table": "row"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def quoted(finding: Finding, text: str) -> str:
@@ -49,6 +47,17 @@ def verdict_summary(verdicts: Counter[str], coverage: Sequence[Coverage]) -> str
     if short := sum(record.status in ("partial", "unassessed") for record in coverage):
         parts.append(f"{counted(short, 'input')} not assessed in full")
     return "; ".join(parts)
+
+
+def by_notes(coverage: list[Coverage]) -> list[tuple[list[Coverage], list[str]]]:
+    """Files with the same notes together; if that is still a long list, all together with the notes that they share."""
+    groups = defaultdict(list)
+    for record in coverage:
+        groups[tuple(record.notes)].append(record)
+    if len(groups) <= _MOST_GROUPS:
+        return [(records, list(notes)) for notes, records in groups.items()]
+    common = [note for note in coverage[0].notes if all(note in notes for notes in groups)]
+    return [(coverage, [*common, "--format jsonl has each file's own notes"])]
 
 
 def amount_read(kind: str | None, count: int) -> str:

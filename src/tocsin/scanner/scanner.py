@@ -59,7 +59,7 @@ class Scanner:
         links = [str(given) for given in inputs if is_link(given, self.options.kind)]
         others = [given for given in inputs if not is_link(given, self.options.kind)]
         with Walker(self.options.password) as walker:
-            recordings, left_over = route(walker.walk(others), self.options.kind)
+            recordings, left_over = route(walker.walk(others), self.options.kind, emulate=self.options.emulate)
             yield from left_over
             yield from self.scan_recordings([link_recording(links), *recordings] if links else recordings, progress)
 

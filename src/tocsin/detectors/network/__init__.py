@@ -1,0 +1,1 @@
+"""Captures and flow logs: which host to look at, and why."""

@@ -1,0 +1,1 @@
+"""From capture files to flows: framing, decoding and counting, each in a compiled kernel."""

@@ -1,0 +1,93 @@
+"""The network detector."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tocsin.detectors.base import Detector, Recording
+from tocsin.detectors.network import flow_features, thresholds
+from tocsin.detectors.network.habits import Habits
+from tocsin.detectors.network.health import health_curve
+from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist
+from tocsin.detectors.network.report import community_ids, finding_for
+from tocsin.detectors.network.signs import outliers
+from tocsin.detectors.network.signs.scene import Scene
+from tocsin.detectors.network.tables import PROTOCOLS
+from tocsin.detectors.network.traffic import Traffic, read_traffic
+from tocsin.errors import TocsinError
+from tocsin.findings import Finding
+from tocsin.learn import modelfile
+from tocsin.options import ScanOptions
+
+
+class NetworkDetector(Detector[Traffic]):
+    def __init__(self, options: ScanOptions) -> None:
+        super().__init__(options)
+        path = modelfile.last_of_kind(map(Path, options.models), "network")
+        self._has_baseline = path is not None
+        self._model = modelfile.load(path or thresholds.SHIPPED_MODEL, feature_version=flow_features.VERSION)
+        if self._model.calibration is None:
+            raise TocsinError(f"{path}: damaged model file: it has no calibration")
+        self._calibration = self._model.calibration
+        self._threshold = self._model.manifest.thresholds["suspicious"]
+        if options.false_alarms is not None:
+            self._threshold = thresholds.threshold(self._calibration, options.false_alarms)
+        # `--method hmm` is for counters, which may be in the same scan.
+        self._method = None if options.method == "hmm" else options.method
+        if self._method:
+            outliers.check_method(self._method)
+        self._outlier_model: Any = None
+        if blob := self._model.blobs.get("outliers"):
+            from tocsin.learn import serialisation
+
+            self._outlier_model = serialisation.loads(blob)["model"]
+
+    def read(self, recording: Recording) -> Iterator[Traffic]:
+        return read_traffic(recording, self.options)
+
+    def findings(self, batch: Traffic) -> Iterator[Finding]:
+        scene = self._scene(batch)
+        if not self._has_baseline:
+            batch.note("no baseline: hosts and periods were compared within this input")
+        for incident in shortlist(find_incidents(scene), self._threshold):
+            yield finding_for(incident, scene, self._calibration, self._model.name)
+
+    def features(self, batch: Traffic) -> pl.DataFrame:
+        """The flow table, or with `--features windows` the health curve."""
+        if self.options.features not in (None, "flows", "windows"):
+            raise TocsinError(f"traffic has the feature sets flows and windows, not {self.options.features!r}")
+        start = (pl.col("start") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC" if batch.zoned else None))
+        if self.options.features == "windows":
+            return health_curve(batch).select(start, pl.exclude("start", "window"), source=pl.lit(batch.source))
+        scene = self._scene(batch)
+        texts = batch.addresses.texts()
+        evidence = evidence_by_flow(find_incidents(scene), scene)
+        table = scene.flows.select(
+            start,
+            "duration",
+            pl.col("proto").replace_strict(PROTOCOLS, default=pl.col("proto").cast(pl.String)),
+            texts.gather(scene.flows["src"]).alias("src"),
+            "src_port",
+            texts.gather(scene.flows["dst"]).alias("dst"),
+            "dst_port",
+            pl.col("^.*_(packets|bytes)$"),
+            pl.col("state", "service").cast(pl.String),
+            community_id=pl.Series(community_ids(scene.flows, batch)),
+            uid=batch.uids.gather(scene.flows["row"]),
+            source=pl.lit(batch.source),
+        )
+        flagged = evidence >= self._model.manifest.thresholds.get("flow", self._threshold)
+        context = flow_features.flow_features(scene).drop(flow_features.OWN)
+        return table.hstack(context).with_columns(evidence, flagged=flagged)
+
+    def _scene(self, traffic: Traffic) -> Scene:
+        habits = Habits.from_arrays(self._model.arrays, traffic.addresses) if self._has_baseline else None
+        scene = Scene(traffic, habits, self._outlier_model)
+        if self._method and self._method != self._model.manifest.method:
+            scene.outlier_model = outliers.fit(self._method, [scene])
+        return scene
+
+
+DETECTOR = NetworkDetector

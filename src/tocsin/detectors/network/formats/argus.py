@@ -1,0 +1,54 @@
+"""Argus flows as `ra` prints them, also known as binetflow."""
+
+import polars as pl
+
+from tocsin.detectors.base import Part
+from tocsin.detectors.network import tables
+from tocsin.detectors.network.spellings import ARGUS
+from tocsin.options import ScanOptions
+
+_ETHERNET_HEADER = 14
+_NOT_IP = ["man", "llc", "arp", "rarp", "ipx/spx", "lldp", "unas", "loop"]
+# What `ra` prints for TCP when it is not asked for the flags.
+_STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1", "FIN": "SF", "CLO": "SF"}
+
+
+def read(part: Part, options: ScanOptions) -> tables.Tables:
+    for raw in tables.delimited(part, ARGUS):
+        has_hardware_address = pl.col("src").str.contains(r"^([[:xdigit:]]{2}:){5}[[:xdigit:]]{2}$").fill_null(False)
+        on_ip = raw.filter(~pl.col("proto").fill_null("").str.to_lowercase().is_in(_NOT_IP), ~has_hardware_address)
+        part.coverage.read += raw.height - on_ip.height
+        yield tables.flows(_with_state(tables.typed(_by_direction(on_ip), part, options)))
+
+
+def _by_direction(raw: pl.DataFrame) -> pl.DataFrame:
+    packets, total, sent = map(tables.number, ("packets", "bytes", "src_bytes"))
+    sent = sent.fill_null(total)
+    # Older exports have no count of packets by direction, so it is shared out as the bytes are.
+    share = (packets * sent / total).round().clip(1, pl.max_horizontal(1, packets - (sent < total))).fill_nan(0)
+    src_packets = tables.number("src_packets").fill_null(share)
+    return raw.with_columns(
+        _port("src_port"),
+        _port("dst_port"),
+        src_packets=src_packets,
+        dst_packets=packets - src_packets,
+        src_bytes=sent - _ETHERNET_HEADER * src_packets,
+        dst_bytes=total - sent - _ETHERNET_HEADER * (packets - src_packets),
+    )
+
+
+def _port(name: str) -> pl.Expr:
+    """For ICMP, Argus writes the code and type in hex as the source port, and an identifier as the other."""
+    icmp = pl.col("src_port").str.strip_prefix("0x").str.to_integer(base=16, strict=False)
+    icmp_part = icmp % 256 if name == "src_port" else icmp // 256 % 256
+    is_icmp = pl.col("src_port").str.starts_with("0x")
+    return pl.when(is_icmp).then(icmp_part).otherwise(pl.col(name).str.to_integer(strict=False)).alias(name)
+
+
+def _with_state(frame: pl.DataFrame) -> pl.DataFrame:
+    state = pl.col("state").str.to_uppercase()
+    src_flags, dst_flags = (tables.flags_from_letters(state.str.extract(side)) for side in ("^(.*)_", "_(.*)$"))
+    reset = pl.when(pl.col("dst_packets") > 1).then(pl.lit("RSTO")).otherwise(pl.lit("REJ"))
+    named = pl.when(state == "RST").then(reset).otherwise(state.replace_strict(_STATES, default=None))
+    named = pl.when(pl.col("proto") == tables.TCP).then(named.cast(tables.STATE))
+    return frame.with_columns(state=pl.coalesce(tables.tcp_state(src_flags, dst_flags), named))

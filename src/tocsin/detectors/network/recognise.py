@@ -1,0 +1,62 @@
+"""Telling traffic formats by their content."""
+
+import re
+from collections.abc import Iterable
+
+from tocsin.detectors.network import spellings
+from tocsin.intake.json_lines import first_records
+from tocsin.intake.layout import Layout, find_layout, key
+from tocsin.intake.source import Source
+
+_CAPTURE = re.compile(rb"\xa1\xb2(\xc3\xd4|\x3c\x4d)|(\xd4\xc3|\x4d\x3c)\xb2\xa1|\x0a\x0d\x0d\x0a.{4}[\x1a\x4d]", re.S)
+_ZEEK_START = re.compile(r"^#(fields|separator)\s", re.MULTILINE | re.IGNORECASE)
+_ZEEK_ROW = re.compile(
+    r"^\d+\.\d{6}\tC\w{8,}\t[\da-f.:]+\t\d+\t[\da-f.:]+\t\d+\t(tcp|udp|icmp)\t([^\t\n]*\t){13}", re.M
+)
+_VPC_START = re.compile(r"^(\d+ (\d{12}|unknown) eni-\w+ \S+ \S+ |(?=.*\bsrcaddr\b)(?=.*\bdstaddr\b)[a-z -]+$)", re.M)
+_DATED_FOLDERS = re.compile(r"([/\\](\d{4}-\d\d-\d\d|\d{2,8}|current))+[/\\]$")
+
+# The format, its spellings, and the fields that tell it from the formats after it.
+_TABLES = (
+    ("cic", spellings.CIC, ("microseconds",)),
+    ("argus", spellings.ARGUS, ()),
+    ("nfdump", spellings.NFDUMP, ()),
+    ("vpc", spellings.VPC, ()),
+    ("zeek", spellings.ZEEK_CONN, ("dst_port", "proto")),
+)
+
+
+def recognise(source: Source, forced: bool) -> str | None:
+    if _CAPTURE.match(source.head):
+        return "pcap"
+    text = source.head_text
+    if _ZEEK_START.search(text[:4096]) or _ZEEK_ROW.search(text[:4096]):
+        return "zeek"
+    if _VPC_START.search(text[:1024]):
+        return "vpc"
+    if records := first_records(source):
+        names = [".".join(path) for record in records[:20] for path in record]
+        if {"event_type", "timestamp"} <= set(names) and {"flow_id", "stats.uptime"} & set(names):
+            return "suricata"
+        zeek_names = {"uid", "fuid", "idorigh", "zeeksessionid", "connstate"} & set(map(key, names))
+        if zeek_names and (has_fields(names, spellings.ZEEK_CONN) or ("ts" in names and "fuid" in names)):
+            return "zeek"
+    return next((name for name, fields, telling in _TABLES if table_layout(source, fields, telling)), None)
+
+
+def group(source: Source, format: str) -> str:
+    """A folder's logs are read together, and so are the folders that Zeek and AWS make for each day."""
+    return _DATED_FOLDERS.sub("/", "/" + source.folder)
+
+
+def has_fields(names: Iterable[str], fields: spellings.Spellings, telling: Iterable[str] = ()) -> bool:
+    present = set(map(key, names))
+    return all(not present.isdisjoint(map(key, fields[field])) for field in ("start", "src", "dst", *telling))
+
+
+def table_layout(source: Source, fields: spellings.Spellings, telling: Iterable[str] = ()) -> Layout | None:
+    # A word search first, because finding a header costs far more, and most text files come this way.
+    words = key(source.head_text[:8192])
+    if not all(any(key(spelling) in words for spelling in fields[field]) for field in ("start", "src", "dst")):
+        return None
+    return find_layout(source, lambda cells: len(cells) > 3 and has_fields(cells, fields, telling))

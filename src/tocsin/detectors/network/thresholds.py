@@ -1,0 +1,42 @@
+"""From a budget of false incidents per host and day to a number of points."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tocsin.detectors.network.incidents import Incident
+from tocsin.detectors.network.signs.scene import Scene
+from tocsin.detectors.network.traffic import DAY
+from tocsin.errors import TocsinError
+from tocsin.learn.calibration import Calibration
+
+DEFAULT_BUDGET = 0.25
+SHIPPED_MODEL = Path(__file__).with_name("network.model")
+
+# A host with fewer flows than this is a passer-by, and adds no exposure.
+_FLOWS_OF_A_HOST = 20
+
+
+def host_days(scene: Scene) -> float:
+    """For how long each local host was there to raise a false alarm, counted in the hours in which it was active."""
+    flows = scene.flows.lazy().filter("src_local", "direct").filter(pl.len().over("src") >= _FLOWS_OF_A_HOST)
+    hours = (
+        flows.select("src", (pl.col("start") - scene.traffic.first) // 3600).unique().select(pl.len()).collect().item()
+    )
+    return float(max(hours, 1) * min(3600, max(scene.traffic.span, 60)) / DAY)
+
+
+def calibrate(harmless: list[Incident], exposure: float) -> Calibration:
+    return Calibration.fit([incident.points for incident in harmless] or [0.0], exposure=exposure)
+
+
+def threshold(calibration: Calibration, budget: float) -> float:
+    """Below the least rate that was measured, a point is taken for what it is meant to be: a halving."""
+    if not budget > 0:
+        raise TocsinError("--false-alarms must be above 0")
+    least = float(calibration.rates[-1])
+    if budget >= least:
+        return calibration.threshold(budget)
+    return float(np.max(calibration.scores)) + math.log2(least / budget)

@@ -17,8 +17,9 @@ from tocsin.learn.patterns import Bag, hexadecimal
 from tocsin.learn.samples import Sample, dataset_of
 
 # The methods that suit thousands of sparse columns.
-CONTENDERS = ["logistic", "svm", "forest", "lightgbm", "c45", "neural", "knn", "nearest"]
+CONTENDERS = ["svm", "kernel-ridge", "logistic", "forest", "lightgbm", "c45", "neural", "knn", "nearest"]
 _BYTE_PATTERNS_SHOWN = 100
+_LONGEST_PATTERN = 160
 
 
 def labelled_dataset(samples: Sequence[Sample], labels: Sequence[str], normal: str | None, notes: list[str]) -> Dataset:
@@ -73,11 +74,8 @@ def _in_words(pattern: Pattern, sample: Sample) -> str:
     if pattern.part == "measures":
         value = sample.views[pattern.view].measures.get(pattern.name, 0)
         return f"In the {pattern.view} view, {pattern.name} is {value:.4g}"
-    return (
-        f"Its {pattern.view} include {pattern.name}"
-        if pattern.view != "callgraph"
-        else f"Its call graph has {pattern.name}"
-    )
+    name = pattern.name if len(pattern.name) <= _LONGEST_PATTERN else pattern.name[:_LONGEST_PATTERN] + "…"
+    return f"Its call graph has {name}" if pattern.view == "callgraph" else f"Its {pattern.view} include {name}"
 
 
 class FamilyJudge:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import copy
 import tempfile
 import threading
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 _BYTES_IN_MEMORY = 256 << 20
+_ROWS_A_READ = 1024
 
 
 class DiskRows:
@@ -52,8 +54,11 @@ class DiskRows:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         matrix = np.empty(self.shape, np.float32)
+        chosen = np.arange(len(self)) if self._chosen is None else self._chosen
+        # One read for each run of neighbours, kept below the most that a system reads at once.
+        starts = np.flatnonzero((np.diff(chosen, prepend=-2) != 1) | (np.arange(len(chosen)) % _ROWS_A_READ == 0))
         with self._seeking:
-            for row, number in zip(matrix, range(len(self)) if self._chosen is None else self._chosen, strict=True):
-                self._file.seek(int(number) * row.nbytes)
-                self._file.readinto(row.data)
+            for start, end in pairwise([*starts.tolist(), len(chosen)]):
+                self._file.seek(int(chosen[start]) * self._width * 4)
+                self._file.readinto(matrix[start:end].data)
         return matrix.astype(dtype or np.float32, copy=False)

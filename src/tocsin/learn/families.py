@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from tocsin.errors import TocsinError
 from tocsin.learn import methods, serialisation, sketches, splits
 from tocsin.learn.arrays import Floats, Matrix, dense, is_sparse
 from tocsin.learn.classifiers.nearest_set import NearestSet
+from tocsin.learn.confidence import along_curve, best_curve, best_temperature
 from tocsin.learn.dataset import Dataset, Predictions
 from tocsin.learn.modelfile import Model
 from tocsin.learn.neural.cnn import ConvolutionalNetwork
@@ -77,6 +77,8 @@ class FamilyModel:
     typical: list[str]
     temperature: float = 1.0
     least_likeness: float = 0.0
+    confidence_curve: tuple[float, float] = (1.0, 0.0)
+    """Slope and offset, in log-odds, from the likeliest class's probability to how often it is right."""
 
     @classmethod
     def fit(cls, dataset: Dataset, recipe: Recipe) -> Self:
@@ -116,7 +118,10 @@ class FamilyModel:
                     for i in outside
                 ]
         if logs:
-            self.temperature = _best_temperature(np.concatenate(logs), np.concatenate(truths))
+            held_logs, held_truths = np.concatenate(logs), np.concatenate(truths)
+            self.temperature = best_temperature(held_logs, held_truths)
+            highest = softmax(held_logs / self.temperature, axis=1).max(axis=1)
+            self.confidence_curve = best_curve(highest, held_logs.argmax(axis=1) == held_truths)
             self.least_likeness = float(np.quantile(closest, _STRANGERS, method="lower"))
 
     def _likeness(self, query: sketches.Sketch) -> NDArray[np.float32]:
@@ -130,7 +135,11 @@ class FamilyModel:
     def predict(self, rows: Sequence[Sample]) -> Predictions:
         classes, harmless = self.predictor.classes, self.predictor.harmless
         chances = softmax(_logs(_chances(self.predictor, self._matrix(rows))) / self.temperature, axis=1)
-        scores = chances[:, np.array(classes) != harmless].sum(axis=1) if harmless in classes else chances.max(axis=1)
+        scores = (
+            chances[:, np.array(classes) != harmless].sum(axis=1)
+            if harmless in classes
+            else along_curve(self.confidence_curve, chances.max(axis=1))
+        )
         return Predictions(np.minimum(scores, 1), chances, classes)
 
     def name(self, sample: Sample, probabilities: Floats, among: Sequence[str]) -> Naming:
@@ -138,6 +147,8 @@ class FamilyModel:
         classes = self.predictor.classes
         likeliest = max(among, key=lambda family: probabilities[classes.index(family)])
         confidence = float(probabilities[classes.index(likeliest)])
+        if confidence == probabilities.max():
+            confidence = float(along_curve(self.confidence_curve, confidence))
         alike = self._likeness(stacked([sample], self.views)[:, 0])
         nearest = [at for at in np.argsort(-alike, kind="stable")[:3] if alike[at] > 0]
         neighbours = [Neighbour(self.known_names[at], str(self.known_families[at]), float(alike[at])) for at in nearest]
@@ -170,6 +181,7 @@ class FamilyModel:
             "views": self.views,
             "temperature": self.temperature,
             "least_likeness": self.least_likeness,
+            "confidence_curve": self.confidence_curve,
             "known_names": self.known_names,
             "known_families": self.known_families.tolist(),
             "description": self.typical,
@@ -196,6 +208,7 @@ class FamilyModel:
                 settings["description"],
                 settings["temperature"],
                 settings["least_likeness"],
+                tuple(settings["confidence_curve"]),
             )
         except KeyError as error:
             raise TocsinError(f"damaged model file: it has no {error}") from error
@@ -235,14 +248,6 @@ def _chances(predictor: Predictor, matrix: Matrix) -> Floats:
 
 def _logs(probabilities: Floats) -> Floats:
     return np.log(probabilities + 1e-12)
-
-
-def _best_temperature(logs: Floats, truths: NDArray[np.intp]) -> float:
-    """Temperature scaling (Guo et al. 2017). As in Platt's method, a few faultless rows do not justify certainty."""
-    doubt = 1 / (len(truths) + 2)
-    targets = np.eye(logs.shape[1])[truths] * (1 - doubt) + doubt / logs.shape[1]
-    best = minimize_scalar(lambda log: -(targets * log_softmax(logs / np.exp(log), axis=1)).sum(), bounds=(-3, 3))
-    return float(np.exp(best.x))
 
 
 def _typical(matrix: Matrix, labels: NDArray[np.str_], origins: list[tuple[str, str, str]]) -> list[str]:

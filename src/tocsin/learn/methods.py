@@ -32,6 +32,9 @@ METHODS: dict[str, Method] = {
     "logistic": Method("classifier", "classifiers.standard:Logistic", "logistic regression"),
     "neural": Method("classifier", "classifiers.standard:SmallNetwork", "a network with one hidden layer"),
     "rules": Method("classifier", "classifiers.rules:AssociationRules", "readable rules from association mining"),
+    "kernel-ridge": Method(
+        "classifier", "classifiers.kernel_ridge:KernelRidge", "least squares with a Gaussian kernel"
+    ),
     "mlp": Method("classifier", "neural.mlp:DeepNetwork", "deep network, 512-256-128 (Saxe and Berlin 2015)", "neural"),
     "dqn": Method("classifier", "classifiers.dqn:DeepQ", "deep Q-learning (Chatterjee and Namin 2019)", "neural"),
     "ensemble": Method("anomaly", "anomaly.ensemble:Ensemble", "local prototypes and a mixture model together"),

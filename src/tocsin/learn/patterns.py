@@ -117,10 +117,13 @@ class PatternMiner(TransformerMixin, BaseEstimator):
     ['open', 'read', 'open read']
     """
 
-    def __init__(self, longest: int = LONGEST, min_support: float = 0.002, max_patterns: int = 30_000) -> None:
+    def __init__(
+        self, longest: int = LONGEST, min_support: float = 0.002, max_patterns: int = 30_000, idf: bool = True
+    ) -> None:
         self.longest = longest
         self.min_support = min_support
         self.max_patterns = max_patterns
+        self.idf = idf
 
     def fit(self, sequences: Sequence[str | Bag], y: object = None) -> Self:
         self.fit_transform(sequences)
@@ -136,7 +139,7 @@ class PatternMiner(TransformerMixin, BaseEstimator):
         # Something must be left to learn from, even where no two sequences share anything.
         frequent = frequent if frequent.any() else ~frequent
         self.keys_, support = _commonest(keys[frequent], support[frequent], self.max_patterns)
-        self.weights_ = np.log((1 + len(bags)) / (1 + support)) + 1
+        self.weights_ = 1 + self.idf * np.log((1 + len(bags)) / (1 + support))
         return self._rows(bags)
 
     def transform(self, sequences: Sequence[str | Bag]) -> Any:

@@ -86,7 +86,9 @@ class Predictor:
         elif dataset.labels is not None:
             rows, labels, weights = balanced(matrix, dataset.labels, balance, seed)
             estimator.fit(rows, labels, **({} if weights is None else {"sample_weight": weights}))
-        reference = sample_rows(normal if len(normal) else np.arange(len(dataset)), 500, seed)
+        reference = sample_rows(
+            normal if len(normal) else np.arange(len(dataset)), 25 if is_sparse(matrix) else 500, seed
+        )
         usual = finite_medians(dense(matrix[reference]))
         return cls(method, estimator, encoder, selected, [] if encoder else columns, dataset.harmless, usual)
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import Matrix, is_sparse
-from tocsin.learn.patterns import PatternMiner
+from tocsin.learn.patterns import Bag, PatternMiner
 from tocsin.learn.samples import Sample
 
 _FARTHEST = 5.0
@@ -49,8 +49,10 @@ class ViewEncoder(BaseEstimator):
         self.parts_: list[tuple[str, str, Any]] = []
         blocks = []
         for view in self.views:
+            # Among calls and mnemonics the common patterns tell most, so rare ones get no extra weight there.
+            of_bytes = any(isinstance(sequence, Bag) for sequence in _part(samples, view, "sequence"))
             for part, encoder in (
-                ("sequence", PatternMiner(min_support=self.min_support)),
+                ("sequence", PatternMiner(min_support=self.min_support, idf=of_bytes)),
                 ("terms", PatternMiner(longest=1, min_support=self.min_support)),
                 ("measures", MeasureScaler()),
             ):

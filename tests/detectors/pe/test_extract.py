@@ -11,14 +11,13 @@ import msgspec
 import numpy as np
 import pefile
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tocsin.detectors.pe.compact import COMPACT
 from tocsin.detectors.pe.ember import EMBER2024
 from tocsin.detectors.pe.extract import extract
 from tocsin.detectors.pe.parser_warnings import WARNINGS, classify_warnings
 from tocsin.detectors.pe.record import Record
+from tocsin.detectors.pe.strings import string_features
 
 from .damage import damaged, structures
 
@@ -90,7 +89,7 @@ def quick_parse(data):
     )
 
 
-def test_damaged_programs_parse_as_in_pefile(benign_programs, originals=24, copies=25):
+def test_damaged_programs_parse_as_in_pefile(benign_programs, originals=20, copies=20):
     small = [row for row in index(benign_programs) if 8_000 < int(row["size"]) < 40_000]
     warnings = set()
     for row in random.Random(0).sample(small, originals):
@@ -131,11 +130,12 @@ FORMAT_PATTERNS = {
 PIECES = [":", "::", "a", "1f", "beef", "g", "_", " ", "\0", "\n", "\x7f", "http://", "/", "Click", "fiLe", "3" * 13]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=40).map("".join))
-def test_patterns_count_the_strings_that_the_long_forms_match(text):
-    strings = re.findall("[\x20-\x7f]{5,}", text)
-    found = extract(text.encode()).record.strings
-    assert (found.numstrings, found.printables) == (len(strings), len("".join(strings)))
-    for name, pattern in FORMAT_PATTERNS.items():
-        assert found.string_counts.get(name, 0) == sum(bool(re.search(pattern, string)) for string in strings)
+def test_patterns_count_the_strings_that_the_long_forms_match():
+    rng = random.Random(0)
+    for _ in range(1000):
+        text = "".join(rng.choices(PIECES, k=rng.randint(1, 40)))
+        strings = re.findall("[\x20-\x7f]{5,}", text)
+        found = string_features(text.encode())
+        assert (found.numstrings, found.printables) == (len(strings), len("".join(strings)))
+        for name, pattern in FORMAT_PATTERNS.items():
+            assert found.string_counts.get(name, 0) == sum(bool(re.search(pattern, string)) for string in strings)

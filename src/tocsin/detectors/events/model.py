@@ -13,7 +13,7 @@ from tocsin.learn.modelfile import Manifest, Model
 
 SHIPPED = Path(__file__).with_name("events.model")
 FEATURE_VERSION = 1
-UNIT = "distinct process tree"
+UNIT = "process tree"
 _POINTS_AT_ONE_HALF = 3.0
 
 

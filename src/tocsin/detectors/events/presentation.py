@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ _MOST_IMAGES = 20
 _MOST_NODES = 40
 _QUOTED_CHARACTERS = 160
 _KEPT_CHARACTERS = 2000
+_LINKED_HOST = re.compile(r"://((?:[\w-]{1,63}\.){1,8}[\w-]{1,63})(?![\w.:-]*@)")
 
 
 def _shortened(text: str, length: int) -> str:
@@ -27,11 +29,14 @@ def _name(process: Process) -> str:
     return process.name or f"process {process.pid}"
 
 
-def _reason(piece: Evidence, total: float) -> Reason:
+def _reason(piece: Evidence, total: float, earlier: list[Evidence]) -> Reason:
     event = piece.event
     sentence = f"{_name(piece.process)} {piece.text}" if piece.process else piece.text[0].upper() + piece.text[1:]
     quoted = event.text or event.image if event.action in ("start", "script", "service") else event.target
-    quotation = f": {_shortened(' '.join(quoted.split()), _QUOTED_CHARACTERS)}" if quoted and piece.attack else ""
+    is_new = all(other.event is not event or not other.attack for other in earlier)
+    quotation = (
+        f": {_shortened(' '.join(quoted.split()), _QUOTED_CHARACTERS)}" if quoted and piece.attack and is_new else ""
+    )
     return Reason(
         f"{sentence} ({event.channel} {event.code}, record {event.record}){quotation}", round(piece.points / total, 4)
     )
@@ -85,6 +90,11 @@ def _entities(tree: ScoredTree, flagged: list[Process]) -> Entities:
     events = [event for process in flagged for event in (process.events or {}).values()]
     addresses: dict[str, None] = {}
     domains: dict[str, None] = {}
+    for name in (name.lower() for piece in tree.evidence for name in _LINKED_HOST.findall(piece.event.text)):
+        if _is_remote(name):
+            addresses[name] = None
+        elif name[-1].isalpha():
+            domains[name] = None
     for event in events:
         if event.action == "lookup" and "." in event.target:
             domains[event.target.lower()] = None
@@ -121,7 +131,7 @@ def as_finding(tree: ScoredTree, identity: str, model: str, false_alarms: FalseA
         verdict="suspicious",
         score=score_of(tree.points),
         title=f"{_name(process)} {lead.text}{again}",
-        reasons=[_reason(piece, tree.points) for piece in evidence[:_MOST_REASONS]],
+        reasons=[_reason(piece, tree.points, evidence[:at]) for at, piece in enumerate(evidence[:_MOST_REASONS])],
         start=iso(span[0].moment),
         end=iso(span[-1].moment),
         attack=sorted({piece.attack for piece in evidence if piece.attack}),

@@ -40,7 +40,10 @@ def _shows_activity(event: Event) -> bool:
 def _inventory(log: Log) -> str:
     counts: Counter[str] = Counter(event.action for event in log.events)
     totals = {kind: sum(counts[action] for action in actions) for kind, actions in _KINDS.items()}
-    present = ", ".join(f"{total:,} {kind}" for kind, total in totals.items() if total) or "no event of interest"
+    present = (
+        ", ".join(f"{total:,} {kind if total > 1 else kind[:-1]}" for kind, total in totals.items() if total)
+        or "no event of interest"
+    )
     with_command = sum(bool(event.text) for event in log.events if event.action == "start")
     return f"holds {present}" + (f"; {with_command:,} starts have a command line" if counts["start"] else "")
 

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tocsin.detectors.pe.code import Code
+from tocsin.detectors.pe.code import Code, is_padding
 
 _CALLS, _JUMPS = ("call", "bl"), ("jmp", "b")
+_ENDS = ("ret", "retn", "jmp", "b", "br")
+_BRANCH_PREFIXES, _NOT_JUMPS = ("j", "b", "cb", "tb"), ("bl", "bt", "bts", "btr", "btc", "bic", "bfi", "brk")
 _TARGET = re.compile(r"#?(0x[\da-f]+)")
 _SLOT = re.compile(r"\[(?:rip ([-+]) )?(0x[\da-f]+)\]")
 _ARM_PAGE = re.compile(r"(\w+), #(0x[\da-f]+)")
@@ -66,6 +68,22 @@ def _import_uses(code: Code) -> Iterator[tuple[int, str, bool]]:
                 yield address, code.import_slots[slot], mnemonic.endswith("jmp")
 
 
+def _after_ends(code: Code, starts: set[int]) -> Iterator[int]:
+    """Code that follows a function's last way out begins another function, which only a pointer leads to."""
+    bounds = [*sorted(starts), 1 << 64]
+    reach, limit, ended = 0, bounds[0], False
+    for address, _, mnemonic, operands in code.instructions:
+        if address in starts or (ended and not is_padding(mnemonic, operands)):
+            yield address
+            reach, limit, ended = address, bounds[bisect_right(bounds, address)], False
+        if mnemonic.startswith(_BRANCH_PREFIXES) and mnemonic not in _NOT_JUMPS:
+            if match := _TARGET.fullmatch(operands.rpartition(" ")[2]):
+                reach = max(reach, target) if (target := int(match[1], 16)) < limit else reach
+            elif "*" in operands or (mnemonic == "jmp" and "[" not in operands):
+                reach = limit  # a switch can lead anywhere in the function
+        ended = ended or (mnemonic in _ENDS and address >= reach)
+
+
 def call_graph(code: Code) -> CallGraph:
     """A function reaches to the next one's start. A stub that only jumps to an import counts as that import."""
     addresses = sorted({instruction[0] for instruction in code.instructions})
@@ -78,7 +96,8 @@ def call_graph(code: Code) -> CallGraph:
     uses = list(_import_uses(code))
     # A call to the very next instruction only fetches its address.
     called = {target for address, target, is_call in branches if is_call and target != address + 5}
-    starts = sorted(decoded & (code.functions.keys() | called))
+    known = decoded & (code.functions.keys() | called)
+    starts = sorted(known if code.lists_every_function else set(_after_ends(code, known)))
     jumps = {address: name for address, name, is_jump in uses if is_jump}
     stubs = {start: jumps[start] for start in starts if start in jumps and not code.functions.get(start)}
     graph = {start: Function(code.functions.get(start) or f"sub_{start:x}") for start in starts if start not in stubs}

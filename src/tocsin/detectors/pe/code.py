@@ -21,6 +21,7 @@ _MODES = {
 }
 _EXPORT, _IMPORT, _EXCEPTION, _DELAY_IMPORT = 0, 1, 3, 13
 _CHAINED_UNWIND_INFO = 0x20
+_FILLERS = {".byte", "int3", "nop", "udf"}
 
 Instruction = tuple[int, int, str, str]
 """Address, size, mnemonic and operands."""
@@ -35,6 +36,16 @@ class Code:
     import_slots: dict[int, str] = field(default_factory=dict)
     section_sizes: dict[str, int] = field(default_factory=dict)
     note: str = ""
+    lists_every_function: bool = False
+
+
+def is_padding(mnemonic: str, operands: str) -> bool:
+    """Fillers between functions: the last two are GCC's idle moves, and how zeros decode."""
+    return (
+        mnemonic in _FILLERS
+        or (mnemonic == "lea" and operands in ("esi, [esi]", "edi, [edi]", "esi, cs:[esi]"))
+        or (mnemonic == "add" and operands.endswith("ax], al"))
+    )
 
 
 def _unwind_starts(pe: Any) -> Iterator[int]:

@@ -22,6 +22,7 @@ from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage, Entities, Finding, stable_id
 from tocsin.intake.source import Source
 from tocsin.learn import modelfile
+from tocsin.learn.correction import Correction
 from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
@@ -64,8 +65,14 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
                 self._given = TrainedModel(modelfile.load(path, feature_version=1))
 
     @cached_property
-    def _verdicts(self) -> VerdictModel | str:
+    def verdicts(self) -> VerdictModel | str:
         """The model, or why there is none. A failed download is not tried again for each file."""
+        if not isinstance(model := self._base_model(), str):
+            model.correction = Correction.among(self.options.models, "pe", model.name)
+            model.name = model.correction.name if model.correction else model.name
+        return model
+
+    def _base_model(self) -> VerdictModel | str:
         if self._given or (self._families and self._families.knows_harmless):
             return self._given or ""
         try:
@@ -125,7 +132,7 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
             if not self._families:
                 raise InputError("a listing or picture of a program can be judged only by a family model; pass --model")
             return None
-        if isinstance(model := self._verdicts, str):
+        if isinstance(model := self.verdicts, str):
             if model and self._families:
                 sighting.coverage[0].note("only its family was judged, not whether it is malicious")
             elif model:

@@ -14,7 +14,7 @@ _BRANCHES = ("call", "jmp", "mov")
 
 def read_listing(listing: bytes) -> Code:
     """Names of functions and imports in operands become addresses, as a disassembler would give them."""
-    code = Code()
+    code = Code(lists_every_function=True)
     spans: dict[str, tuple[int, int]] = {}
     operands_by_name: dict[str, str] = {}
     for line in io.TextIOWrapper(io.BytesIO(listing), "latin-1"):

@@ -17,7 +17,7 @@ class General(Struct, gc=False):
 class Strings(Struct, gc=False):
     numstrings: int = 0
     avlength: float = 0.0
-    printabledist: list[float] = field(default_factory=lambda: [0.0] * 96)
+    printabledist: list[int | float] = field(default_factory=lambda: [0] * 96)
     printables: int = 0
     entropy: float = 0.0
     string_counts: dict[str, int] = {}

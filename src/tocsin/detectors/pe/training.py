@@ -119,9 +119,12 @@ class ProgramTrainer(Trainer):
             return EmberModel(Path(model.manifest.method), model.blobs["lightgbm"])
         return FamilyModel.from_model(model) if model.manifest.features == "views" else super().restore(model)
 
-    def features(self, inputs: Sequence[str], options: TrainOptions) -> Iterator[pl.DataFrame]:
-        """The views' rows, while their pictures and call graphs are written to `options.export`."""
-        names, folder = views.checked(options.views or ("image", "callgraph")), options.export or Path()
+    def features(self, inputs: Sequence[str], options: TrainOptions) -> Iterator[pl.DataFrame] | None:
+        return self._exporting(inputs, options, options.export) if options.export else None
+
+    def _exporting(self, inputs: Sequence[str], options: TrainOptions, folder: Path) -> Iterator[pl.DataFrame]:
+        """The views' rows, while their pictures and call graphs are written to `folder`."""
+        names = views.checked(options.views or ("image", "callgraph"))
         if not {"image", "callgraph"}.intersection(names):
             raise TocsinError("--export writes the pictures of --view image and the graphs of --view callgraph")
         folder.mkdir(parents=True, exist_ok=True)

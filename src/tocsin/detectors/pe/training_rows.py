@@ -1,15 +1,15 @@
 """Programs and EMBER rows as a matrix on disk, for training a verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 
 import mmh3
 import numpy as np
 
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.labelled_files import Collection
-from tocsin.detectors.pe.columns import FeatureSet, Matrix
+from tocsin.detectors.pe.columns import FeatureSet
 from tocsin.detectors.pe.compact import COMPACT
 from tocsin.detectors.pe.ember import EMBER2024
 from tocsin.detectors.pe.record import Record
@@ -23,7 +23,8 @@ from tocsin.learn.dataset import Dataset
 from tocsin.learn.disk_rows import DiskRows
 from tocsin.learn.labels import harmless_label
 
-_ROWS_AT_ONCE = 256
+# Small enough to stay in the processor's cache, and to be freed before the garbage collector looks at it twice.
+_ROWS_AT_ONCE = 64
 _CLASSES = {0: "benign", 1: "malicious"}
 _FEWEST_DATES = 5
 
@@ -76,27 +77,27 @@ class _Table:
         while batch := list(islice(pairs, _ROWS_AT_ONCE)):
             wanted = [(record, label) for record, label in batch if label or not self.labelled]
             self.unlabelled += len(batch) - len(wanted)
-            for (record, label), row in self._vectors(wanted, coverage):
-                identity = mmh3.hash64(record.sha256.lower(), signed=False)[0]
-                if identity in self.labels:
-                    self.repeated += 1
-                    continue
-                self.rows.append(row[None])
+            self._add(wanted, coverage)
+
+    def _add(self, pairs: list[tuple[Record, str]], coverage: Coverage | None) -> None:
+        try:
+            matrix = vectorised(self.features, [record for record, _ in pairs])
+        except InputError as error:
+            if len(pairs) > 1:
+                for pair in pairs:
+                    self._add([pair], coverage)
+            elif coverage:
+                coverage.skip(1, str(error))
+            return
+        new = []
+        for position, (record, label) in enumerate(pairs):
+            if (identity := mmh3.hash64(record.sha256.lower(), signed=False)[0]) not in self.labels:
+                new.append(position)
                 self.labels[identity] = label
                 self.times.append(_first_seen(record))
                 self.builds.append(_build(record))
-
-    def _vectors(
-        self, pairs: list[tuple[Record, str]], coverage: Coverage | None
-    ) -> Iterator[tuple[tuple[Record, str], Matrix]]:
-        try:
-            return zip(pairs, vectorised(self.features, [record for record, _ in pairs]), strict=True)
-        except InputError as error:
-            if len(pairs) > 1:
-                return chain.from_iterable(self._vectors([pair], coverage) for pair in pairs)
-            if coverage:
-                coverage.skip(1, str(error))
-            return iter(())
+        self.repeated += len(pairs) - len(new)
+        self.rows.append(matrix[new])
 
     def dataset(self, normal: str | None) -> Dataset:
         labels = np.array(list(self.labels.values())) if self.labelled else None

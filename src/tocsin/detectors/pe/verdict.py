@@ -19,8 +19,9 @@ from tocsin.detectors.pe.record import Record
 from tocsin.errors import TocsinError
 from tocsin.findings import FalseAlarms, Reason, Verdict
 from tocsin.intake.source import Source
-from tocsin.learn.arrays import in_batches
+from tocsin.learn.arrays import Floats, in_batches
 from tocsin.learn.calibration import Calibration
+from tocsin.learn.correction import Correction, log_odds, probability
 from tocsin.learn.dataset import Predictions, Rows
 from tocsin.learn.lightgbm_text import checked_booster
 from tocsin.learn.modelfile import Manifest, Model
@@ -30,12 +31,19 @@ _FEATURE_SETS = {features.name: features for features in (EMBER2024, COMPACT)}
 EMBER_THRESHOLDS = {"suspicious": 0.9, "malicious": 0.98}
 _MOST_REASONS = 5
 _COLUMNS_TO_TRY = 30
+_CORRECTION_LENGTH = 4
 
 
 def feature_set(name: str) -> FeatureSet:
     if name not in _FEATURE_SETS:
         raise TocsinError(f"programs have no feature set {name!r}; choose from {', '.join(_FEATURE_SETS)}")
     return _FEATURE_SETS[name]
+
+
+def correction_features(rows: Matrix) -> Floats:
+    """The columns on one scale, and each row at one length, so that one penalty suits them all."""
+    logs = np.arcsinh(np.nan_to_num(np.asarray(rows, np.float64))).clip(-1, 1)
+    return np.asarray(_CORRECTION_LENGTH * logs / np.maximum(np.linalg.norm(logs, axis=1, keepdims=True), 1e-9))
 
 
 class Judgement(NamedTuple):
@@ -50,9 +58,10 @@ class VerdictModel(ABC):
     name: str
     features: FeatureSet
     thresholds: dict[str, float]
+    correction: Correction | None = None
 
     @abstractmethod
-    def _score(self, row: Matrix) -> float: ...
+    def score(self, row: Matrix) -> float: ...
 
     @abstractmethod
     def _shares(self, row: Matrix, flagged: bool) -> Iterable[tuple[int, float]]:
@@ -68,7 +77,9 @@ class VerdictModel(ABC):
     def judge(self, record: Record, false_alarms: float | None, explain_unflagged: bool) -> Judgement:
         """`false_alarms` replaces the model's own threshold for `suspicious`."""
         row = self.features.vectorise([record])
-        score = self._score(row)
+        score = self.score(row)
+        if self.correction:
+            score = float(probability(log_odds(score) + self.correction.shift(correction_features(row))[0]))
         calibration, unit = self._calibration(record)
         threshold = (
             calibration.threshold(false_alarms) if calibration and false_alarms else self.thresholds["suspicious"]
@@ -114,7 +125,7 @@ class EmberModel(VerdictModel):
             measured = msgspec.json.decode((resources.files(__package__) / "benign_scores.json").read_bytes())
             self._calibrations = {unit: Calibration.fit(scores) for unit, scores in measured.items()}
 
-    def _score(self, row: Matrix) -> float:
+    def score(self, row: Matrix) -> float:
         return float(self.predict(row).scores[0])
 
     def predict(self, rows: Rows) -> Predictions:
@@ -148,23 +159,23 @@ class TrainedModel(VerdictModel):
     def __init__(self, model: Model) -> None:
         from tocsin.learn.predictor import Predictor
 
-        self._predictor = Predictor.from_model(model)
-        self._model = model
+        self.predictor = Predictor.from_model(model)
+        self.saved = model
         self.name, self.thresholds = model.name, model.manifest.thresholds
         self.features = feature_set(model.manifest.features)
         self._column_numbers = {name: number for number, name in enumerate(self.features.columns)}
 
-    def _score(self, row: Matrix) -> float:
-        return float(self._predictor.predict(row).scores[0])
+    def score(self, row: Matrix) -> float:
+        return float(self.predictor.predict(row).scores[0])
 
     def _shares(self, row: Matrix, flagged: bool) -> Iterable[tuple[int, float]]:
-        (contributions,) = self._predictor.explain(row, top=_COLUMNS_TO_TRY)
+        (contributions,) = self.predictor.explain(row, top=_COLUMNS_TO_TRY)
         return [(self._column_numbers[each.column], each.share) for each in contributions]
 
     def _calibration(self, record: Record) -> tuple[Calibration | None, str]:
-        return self._model.calibration, "program"
+        return self.saved.calibration, "program"
 
     def _label(self, row: Matrix, flagged: bool) -> str | None:
-        if not self._predictor.classes:
+        if not self.predictor.classes:
             return None
-        return str(self._predictor.predict(row).labels(self._predictor.harmless, np.array([flagged]))[0])
+        return str(self.predictor.predict(row).labels(self.predictor.harmless, np.array([flagged]))[0])

@@ -27,10 +27,8 @@ class Traces(NamedTuple):
 class TraceDetector(Detector[Traces]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        self._judge: FamilyJudge | None = None
-        for path in map(Path, options.models):
-            if (manifest := modelfile.peek(path)) and manifest.kind == "trace":
-                self._judge = FamilyJudge(modelfile.load(path, feature_version=1), "trace")
+        path = modelfile.last_of_kind(map(Path, options.models), "trace")
+        self._judge = FamilyJudge(modelfile.load(path, feature_version=1), "trace") if path else None
 
     def read(self, recording: Recording) -> Iterator[Traces]:
         (part,) = recording.parts

@@ -55,7 +55,7 @@ class TraceTrainer(Trainer):
         return replace(options, views=checked(options.views))
 
     def default_method(self, dataset: Dataset, options: TrainOptions) -> str:
-        return "nearest" if options.views == ("registers",) else "forest"
+        return "nearest" if options.views == ("registers",) else "kernel-ridge"
 
     def contenders(self, dataset: Dataset, options: TrainOptions) -> list[str]:
         return families.CONTENDERS
@@ -66,15 +66,17 @@ class TraceTrainer(Trainer):
     def restore(self, model: Model) -> Fitted:
         return FamilyModel.from_model(model)
 
-    def features(self, inputs: Sequence[str], options: TrainOptions) -> Iterator[pl.DataFrame]:
+    def features(self, inputs: Sequence[str], options: TrainOptions) -> Iterator[pl.DataFrame] | None:
         """The views' rows, while the traces that emulation makes are written to `options.export`."""
-        if not options.scan.emulate or options.export is None:
+        if options.export is None:
+            return None
+        if not options.scan.emulate:
             raise TocsinError("for traces, --export writes what --emulate records")
         options.export.mkdir(parents=True, exist_ok=True)
         samples, _, notes = self._read(inputs, options)
         for note in notes:
             logging.getLogger("tocsin").warning("%s", note)
-        yield families.sample_frame(samples)
+        return iter([families.sample_frame(samples)])
 
 
 TRAINER = TraceTrainer()

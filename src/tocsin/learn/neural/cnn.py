@@ -44,8 +44,10 @@ class ConvolutionalNetwork(Classifier):
 
         schedule = Schedule(self.epochs, 32, 2e-3, self.patience, self.random_state or 0)
         # Between drawing pictures and drawing classes equally often, as families differ in size a hundredfold.
-        weights = np.bincount(codes)[codes] ** -0.5 if weights is None else weights
-        *blocks, _, last = train(self._build, lambda index: _pictures(rows[index]), codes, weights, schedule).children()
+        emphasis = np.asarray(np.bincount(codes)[codes] ** -0.5 if weights is None else weights)
+        *blocks, _, last = train(
+            self._build, lambda index: _pictures(rows[index]), codes, emphasis, schedule
+        ).children()
         self.layers_ = [*(folded(*list(block.children())[:2]) for block in blocks), folded(last)]
 
     def _probabilities(self, rows: Matrix) -> Floats:

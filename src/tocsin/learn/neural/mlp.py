@@ -18,6 +18,8 @@ from tocsin.learn.scaling import LogScaler
 INPUT_LIMIT = 20.0
 _ROWS_FOR_SCALING = 10_000
 _BACKGROUND_ROWS = 32
+# Kept in the model, so that fine-tuning can rehearse the training data.
+_REPLAY_ROWS = 1000
 
 
 class DeepNetwork(Classifier):
@@ -66,18 +68,23 @@ class DeepNetwork(Classifier):
 
         seed = self.random_state or 0
         self.scaler_ = LogScaler().fit(sample_rows(rows, _ROWS_FOR_SCALING, seed))
-        self.background_ = self._inputs(sample_rows(rows, _BACKGROUND_ROWS, seed))
+        self.background_ = self.inputs(sample_rows(rows, _BACKGROUND_ROWS, seed))
+        each_class = (np.flatnonzero(codes == code) for code in range(len(self.classes_)))
+        replayed = np.concatenate(
+            [sample_rows(own, _REPLAY_ROWS // len(self.classes_) + 1, seed) for own in each_class]
+        )
+        self.replay_ = self.inputs(rows[np.sort(replayed)]).astype(np.float16)
         schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, self.patience, seed)
-        *hidden, last = train(self._build, lambda index: self._inputs(rows[index]), codes, weights, schedule).children()
+        *hidden, last = train(self._build, lambda index: self.inputs(rows[index]), codes, weights, schedule).children()
         blocks = [list(block.children()) for block in hidden]
         layers = [*(folded(linear, norm) for linear, norm, *_ in blocks), folded(last)]
         self.weights_ = [weight.T.copy() for weight, _ in layers]
         self.biases_ = [bias for _, bias in layers]
         self.slopes_ = [block[2].state_dict()["weight"].numpy().copy() for block in blocks]
         sample = sample_rows(rows, _BACKGROUND_ROWS, seed + 1)
-        self.feature_importances_ = sum(np.abs(self._attribute(row)).mean(axis=0) for row in self._inputs(sample))
+        self.feature_importances_ = sum(np.abs(self._attribute(row)).mean(axis=0) for row in self.inputs(sample))
 
-    def _inputs(self, rows: Matrix) -> NDArray[np.float32]:
+    def inputs(self, rows: Matrix) -> NDArray[np.float32]:
         return np.clip(dense(self.scaler_.transform(rows)), -INPUT_LIMIT, INPUT_LIMIT).astype(np.float32)
 
     def _forward(self, inputs: NDArray[np.float32]) -> list[Floats]:
@@ -89,14 +96,14 @@ class DeepNetwork(Classifier):
         return outputs
 
     def _probabilities(self, rows: Matrix) -> Floats:
-        return np.asarray(softmax(self._forward(self._inputs(rows))[-1], axis=1))
+        return np.asarray(softmax(self._forward(self.inputs(rows))[-1], axis=1))
 
     def contributions(self, X: Matrix) -> Floats:
         """Deep SHAP values (Lundberg and Lee 2017), indexed by row, class and feature.
 
         They sum to the class's centred logit less its mean over a background of training rows.
         """
-        return np.stack([self._attribute(row) for row in self._inputs(as_matrix(X, self.n_features_in_))])
+        return np.stack([self._attribute(row) for row in self.inputs(as_matrix(X, self.n_features_in_))])
 
     def _attribute(self, row: NDArray[np.float32]) -> Floats:
         own, background = self._forward(row[None]), self._forward(self.background_)

@@ -8,7 +8,7 @@ from tocsin.detectors.pe.call_graph import CallGraph, Function, call_graph
 from tocsin.detectors.pe.specimen import Specimen
 from tocsin.learn.samples import Observation
 
-_APIS_IN_A_LABEL = 4
+_APIS_IN_A_LABEL = 12
 
 
 def _label(function: Function) -> str:

@@ -1,11 +1,10 @@
 """Bytes, mnemonics and imported functions."""
 
+from tocsin.detectors.pe.code import is_padding
 from tocsin.detectors.pe.specimen import Specimen
 from tocsin.learn.patterns import count_patterns
 from tocsin.learn.samples import Observation
 from tocsin.learn.sketches import sketch_bytes
-
-_PADDING = {".byte", "int3", "nop", "udf"}
 
 
 def observe_bytes(specimen: Specimen) -> Observation:
@@ -16,12 +15,7 @@ def observe_bytes(specimen: Specimen) -> Observation:
 
 def observe_opcodes(specimen: Specimen) -> Observation:
     instructions = specimen.code.instructions if specimen.code else []
-    # Zeros that fill a section decode to this addition.
-    mnemonics = [
-        mnemonic.replace(" ", "_")
-        for _, _, mnemonic, operands in instructions
-        if mnemonic not in _PADDING and (mnemonic != "add" or not operands.endswith("ax], al"))
-    ]
+    mnemonics = [name.replace(" ", "_") for _, _, name, operands in instructions if not is_padding(name, operands)]
     return Observation.of_sequence(mnemonics)
 
 

@@ -1,0 +1,58 @@
+"""Time and peak memory of the command line on very large programs, event logs and training sets.
+
+python -m benchmarks.large_inputs [program|events|network]...
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import programs
+from benchmarks.speed import events as event_logs
+from benchmarks.speed import pe
+
+
+def measure(name: str, *arguments: object) -> None:
+    command = [sys.executable, "-m", "tocsin", *map(str, arguments)]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    cells = [name, os.waitstatus_to_exitcode(status), f"{usage.ru_utime + usage.ru_stime:.1f}", usage.ru_maxrss // 1024]
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def program(scratch: Path) -> None:
+    largest = max(programs().iterdir(), key=lambda path: path.stat().st_size).read_bytes()
+    for name, filling in (("copies of itself", largest), ("one word, repeated", b"files\0" * 10**6)):
+        with (scratch / "big.exe").open("wb") as file:
+            file.write(largest)
+            while file.tell() < 10**9:
+                file.write(filling[: 10**9 - file.tell()])
+        measure(
+            f"A program filled to 1 GB with {name}", "scan", scratch / "big.exe", "--model", pe.published_model(scratch)
+        )
+
+
+def events(scratch: Path) -> None:
+    event_logs.write_log(scratch / "big.evtx", 2800, varied=True)
+    measure("A varied EVTX log of a million events", "scan", scratch / "big.evtx")
+
+
+def network(scratch: Path) -> None:
+    pe.write_rows(scratch / "rows.jsonl", 500_000)
+    options = ("--method", "mlp", "--set", "epochs=1", "-o", scratch / "net.model")
+    measure(
+        "`train pe --method mlp`, 500,000 rows of 2,568 columns, one epoch",
+        "train",
+        "pe",
+        scratch / "rows.jsonl",
+        *options,
+    )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (program, events, network)}
+    print("| Input | Exit status | CPU s | Peak MiB |\n|---|---|---|---|")
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))

@@ -1,0 +1,60 @@
+"""Least squares with a Gaussian kernel (Rifkin, Yeo and Poggio 2003)."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.metrics.pairwise import euclidean_distances
+
+from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows
+from tocsin.learn.classifiers.base import Classifier
+from tocsin.learn.scaling import LogScaler
+
+_MOST_CENTRES = 4000
+_ROWS_AT_ONCE = 2000
+# Turns a lead of 1 into near certainty; thresholds and confidences are calibrated afterwards.
+_SLOPE = 6.0
+
+
+class KernelRidge(Classifier):
+    """Exact up to 4,000 rows. Beyond that the kernel's centres are a sample, and every row still counts."""
+
+    def __init__(self, penalty: float = 0.3, random_state: int | None = 0) -> None:
+        super().__init__(random_state)
+        self.penalty = penalty
+
+    def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
+        self.scaler_ = LogScaler().fit(rows)
+        self.centres_ = self.scaler_.transform(sample_rows(rows, _MOST_CENTRES, self.random_state))
+        distances = euclidean_distances(self.centres_, squared=True)
+        self.gamma_ = 1.5 / max(float(distances.mean()), 1e-9)
+        gram, targets = np.exp(-self.gamma_ * distances), np.eye(len(self.classes_))[codes] - 1 / len(self.classes_)
+        emphasis = np.ones(len(codes)) if weights is None else np.maximum(weights / weights.mean(), 1e-9)
+        if len(codes) == len(gram):
+            self.coefficients_ = np.linalg.solve(gram + np.diag(self.penalty / emphasis), targets)
+            return
+        left, right = self.penalty * gram + 1e-6 * np.eye(len(gram)), np.zeros((len(gram), targets.shape[1]))
+        for start in range(0, len(codes), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            kernel = self._kernel(self.scaler_.transform(rows[part]))
+            left += kernel.T * emphasis[part] @ kernel
+            right += kernel.T * emphasis[part] @ targets[part]
+        self.coefficients_ = np.linalg.solve(left, right)
+
+    def _kernel(self, scaled: Matrix) -> Floats:
+        return np.asarray(np.exp(-self.gamma_ * euclidean_distances(scaled, self.centres_, squared=True)))
+
+    def _probabilities(self, rows: Matrix) -> Floats:
+        return np.asarray(softmax(_SLOPE * self._kernel(self.scaler_.transform(rows)) @ self.coefficients_, axis=1))
+
+    def contributions(self, X: Matrix) -> Floats:
+        """Each feature's value times the slope of the class's output along it, indexed by row, class and feature."""
+        scaled = self.scaler_.transform(as_matrix(X, self.n_features_in_))
+        pulls = self._kernel(scaled)[:, :, None] * self.coefficients_
+        return np.stack(
+            [
+                2 * self.gamma_ * row * (dense(self.centres_.T @ pull).T - pull.sum(axis=0)[:, None] * row)
+                for row, pull in zip(dense(scaled), pulls, strict=True)
+            ]
+        )

@@ -1,0 +1,229 @@
+import csv
+import gzip
+import io
+import json
+import random
+from xml.sax.saxutils import escape
+
+import pytest
+
+import tocsin
+from tocsin.detectors.events.reading import read_hosts
+from tocsin.detectors.routing import route
+from tocsin.intake.source import Source
+from tocsin.options import ScanOptions
+
+WORD, SHELL = r"C:\Program Files\Office\WINWORD.EXE", r"C:\Windows\System32\cmd.exe"
+RUN_KEY = r"\REGISTRY\USER\S-1-5-21-1-2-3-1001\Software\Microsoft\Windows\CurrentVersion\Run"
+STARTUP = r"C:\Users\user\AppData\Roaming\Microsoft\Windows\Start Menu\Programs\Startup\a.vbs"
+BY_SHELL = {"ProcessId": "0x200", "ProcessName": SHELL}
+# Security events with their fields in the order of the message, as Microsoft documents them.
+EVENTS = [
+    (
+        4688,
+        {"NewProcessId": "0x200", "NewProcessName": SHELL, "TokenElevationType": "%%1938", "MandatoryLabel": "Medium"}
+        | {"ProcessId": "0x100", "ParentProcessName": WORD, "CommandLine": 'cmd /c "echo a & echo <b>"'},
+    ),
+    (
+        4663,
+        {
+            "ObjectServer": "Security",
+            "ObjectType": "File",
+            "ObjectName": STARTUP,
+            "HandleId": "0x4",
+            "Attributes": "S:AI",
+        }
+        | BY_SHELL
+        | {"AccessList": "WriteData", "AccessMask": "0x2"},
+    ),
+    (
+        4663,
+        {"ObjectServer": "Security", "ObjectType": "File", "ObjectName": r"C:\read.txt", "HandleId": "0x4"}
+        | BY_SHELL
+        | {"AccessList": "ReadData", "AccessMask": "0x1"},
+    ),
+    (
+        4657,
+        {"ObjectName": RUN_KEY, "ObjectValueName": "Sync", "HandleId": "0x8", "OperationType": "%%1904"}
+        | BY_SHELL
+        | {"OldValueType": "-", "OldValue": "-", "NewValueType": "REG_SZ", "NewValue": "wscript a.vbs"},
+    ),
+]
+NUMBERED = [(n, f"2026-03-21T08:00:0{n}.000Z", code, fields) for n, (code, fields) in enumerate(EVENTS, 1)]
+
+
+def as_xml(number, time, code, fields):
+    data = "".join(f"<Data Name='{name}'>{escape(value)}</Data>" for name, value in fields.items())
+    return (
+        "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System><Provider Name='x'/>"
+        f"<EventID>{code}</EventID><TimeCreated SystemTime='{time}'/><EventRecordID>{number}</EventRecordID>"
+        f"<Channel>Security</Channel><Computer>desk</Computer></System><EventData>{data}</EventData></Event>"
+    )
+
+
+def as_winlogbeat(number, time, code, fields):
+    winlog = {"channel": "Security", "event_id": str(code), "computer_name": "desk", "record_id": number}
+    record = {"@timestamp": time, "winlog": winlog | {"event_data": dict(fields)}}
+    if code == 4688:
+        record["winlog"]["event_data"] = {"ProcessId": fields["ProcessId"]}
+        record["process"] = {"pid": 0x200, "executable": SHELL, "command_line": fields["CommandLine"]}
+        record["process"]["parent"] = {"executable": WORD}
+    return json.dumps(record) + "\n"
+
+
+def as_evtxecmd(number, time, code, fields):
+    payload = {"EventData": {"Data": [{"@Name": name, "#text": value} for name, value in fields.items()]}}
+    system = {"EventId": code, "Channel": "Security", "Computer": "desk", "EventRecordId": str(number), "ProcessId": 4}
+    return json.dumps(system | {"TimeCreated": time.replace("Z", "0000+00:00"), "Payload": json.dumps(payload)}) + "\n"
+
+
+def as_german_viewer(number, time, code, fields):
+    subject = ["S-1-5-18", "user", "desk", "0x3E7"] * (2 if code == 4688 else 1)
+    message = "Ein Ereignis.\n\nAntragsteller:\n" + "".join(
+        f"\tFeld:\t\t{value}\n" for value in [*subject, *fields.values()]
+    )
+    text = io.StringIO()
+    row = [
+        "Überwachung erfolgreich",
+        f"21.03.2026 08:00:0{number}",
+        "Microsoft-Windows-Security-Auditing",
+        code,
+        "A",
+        message,
+    ]
+    csv.writer(text, delimiter=";").writerow(row)
+    return text.getvalue()
+
+
+def as_table(number, time, code, fields):
+    started = [fields.get("NewProcessId"), fields["ProcessId"], SHELL, WORD] if code == 4688 else [512, "", SHELL, ""]
+    target = "\\".join(filter(None, map(fields.get, ("ObjectName", "ObjectValueName"))))
+    text = io.StringIO()
+    row = [time, "desk", "security", code, *started, target, fields.get("AccessMask")]
+    csv.writer(text).writerow([*row, fields.get("CommandLine") or fields.get("NewValue")])
+    return text.getvalue()
+
+
+FORMATS = {
+    "wevtutil": ("", as_xml, "utf-16"),
+    "winlogbeat": ("", as_winlogbeat, "utf-8"),
+    "evtxecmd": ("", as_evtxecmd, "utf-8-sig"),
+    "viewer": (
+        "Schlüsselwörter;Datum und Uhrzeit;Quelle;Ereignis-ID;Aufgabenkategorie\n",
+        as_german_viewer,
+        "utf-8-sig",
+    ),
+    "table": ("time,host,channel,event_id,pid,ppid,image,parent_image,target,access,cmdline\n", as_table, "utf-8"),
+}
+
+
+def written(name):
+    header, write, encoding = FORMATS[name]
+    return (header + "".join(write(*event) for event in NUMBERED)).encode(encoding)
+
+
+def events_of(source):
+    (recording,), _ = route([source])
+    processes = [process for host in read_hosts(recording, ScanOptions()) for tree in host.trees for process in tree]
+    events = [event for process in processes for event in (process.start, *(process.events or {}).values()) if event]
+    return sorted(events, key=lambda event: (event.time, event.pid, event.action, event.target))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_same_events_and_finding(name):
+    source = Source("log", written(name))
+    assert [(event.action, event.pid, event.target, event.text) for event in events_of(source)] == [
+        ("start", 512, "", 'cmd /c "echo a & echo <b>"'),
+        ("write", 512, STARTUP, ""),
+        ("set", 512, RUN_KEY + r"\Sync", "wscript a.vbs"),
+    ]
+    report = tocsin.scan(source)
+    (finding,) = report.findings
+    assert (report.coverage[0].status, report.coverage[0].read) == ("assessed", 4)
+    assert {"T1204.002", "T1547.001"} <= set(finding.attack)
+    assert finding.start == "2026-03-21T08:00:01" + "Z" * (name != "viewer")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_damaged_text_ends_in_a_result_or_a_cause(name):
+    rng, content = random.Random(0), written(name)
+    copies = []
+    for number in range(60):
+        at = rng.randrange(len(content))
+        copies.append(
+            Source(
+                f"{number}/log", content[:at] + rng.choice([b"", b"9", b'"', b"\n"]) + content[at + rng.randrange(9) :]
+            )
+        )
+    notes = [note for coverage in tocsin.scan(*copies, kind="events", jobs=1).coverage for note in coverage.notes]
+    assert not [note for note in notes if "unexpected" in note or "could not be recognised" in note]
+
+
+def test_a_cut_off_line_is_counted_and_the_rest_is_judged():
+    report = tocsin.scan(Source("log", written("winlogbeat")[:-30]))
+    assert (len(report.findings), report.coverage[0].status, report.coverage[0].skipped) == (1, "partial", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("sysmon.evtx.gz", "benign_vm"),
+        ("sysmon_rendered.xml.gz", "benign_vm"),
+        ("event_viewer_sysmon_ja.csv.gz", "jpcert_handson1"),
+        ("getwinevent_script.json.gz", "benign_dev_laptop"),
+    ],
+)
+def test_real_logs_agree_with_the_tables_made_from_them(shared, name, table):
+    def starts(path):
+        events = events_of(Source(path.name, path))
+        return [(e.time, e.pid, e.parent_pid, e.image) for e in events if e.action == "start"]
+
+    assert starts(shared / "events/formats" / name) == starts(shared / "events/tables" / f"{table}.csv.gz")
+
+
+@pytest.fixture(scope="module")
+def evtx(shared):
+    return gzip.decompress((shared / "events/formats/sysmon.evtx.gz").read_bytes())
+
+
+def chunk_records(evtx, number):
+    header = evtx[4096 + 65536 * number :]
+    return int.from_bytes(header[16:24], "little") - int.from_bytes(header[8:16], "little") + 1
+
+
+def test_unused_space_is_no_loss_and_a_zeroed_chunk_loses_only_itself(evtx):
+    (whole,) = tocsin.scan(Source("log", evtx)).coverage
+    assert (whole.status, whole.read) == ("assessed", 358)
+    start = 4096 + 2 * 65536
+    (holed,) = tocsin.scan(Source("log", evtx[:start] + bytes(65536) + evtx[start + 65536 :])).coverage
+    assert (holed.status, holed.read) == ("partial", 358 - chunk_records(evtx, 2))
+
+
+def test_a_cut_off_or_damaged_evtx_keeps_its_other_chunks(evtx):
+    rng = random.Random(0)
+    copies = [Source("cut/log", evtx[:400_000])]
+    for number in range(20):
+        at = 4096 + 65536 + rng.randrange(512, 6000)
+        copies.append(Source(f"{number}/log", evtx[:at] + rng.randbytes(40) + evtx[at + 40 : 600_000]))
+    cut, *others = sorted(tocsin.scan(*copies, jobs=1).coverage, key=lambda coverage: coverage.source != "cut/log")
+    assert (cut.status, cut.read > 200) == ("partial", True)
+    assert all(coverage.read >= 358 - chunk_records(evtx, 1) for coverage in others)
+
+
+@pytest.mark.parametrize("name", ["security_no_4688.evtx.gz", "event_viewer_security.csv.gz"])
+def test_a_security_log_without_process_auditing_exits_2_with_the_settings(cli, shared, name):
+    run = cli("scan", shared / "events/formats" / name)
+    assert run.status == 2
+    assert 'auditpol /set /subcategory:"Process Creation"' in run.stdout
+
+
+def test_a_logs_folder_is_one_recording_and_other_channels_are_ignored(shared, evtx, tmp_path):
+    (tmp_path / "Sysmon.evtx").write_bytes(evtx)
+    (tmp_path / "Security.evtx.gz").write_bytes((shared / "events/formats/security_no_4688.evtx.gz").read_bytes())
+    (tmp_path / "Application.evtx").write_bytes(
+        evtx.replace("Sysmon/Op".encode("utf-16-le"), "Others/Op".encode("utf-16-le"))
+    )
+    report = tocsin.scan(tmp_path)
+    statuses = {coverage.source.rpartition("/")[2]: coverage.status for coverage in report.coverage}
+    assert statuses == {"Application.evtx": "ignored", "Security.evtx.gz": "assessed", "Sysmon.evtx": "assessed"}
+    assert report.exit_status == 0

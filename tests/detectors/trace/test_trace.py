@@ -1,0 +1,158 @@
+import json
+import random
+import shutil
+import subprocess
+
+import polars as pl
+import pytest
+
+import tocsin
+from tocsin.detectors.trainer import TrainOptions, trainer_for
+from tocsin.intake.source import Source
+from tocsin.options import ScanOptions
+from tocsin.training.workflows import train
+
+COMMON = ["NtClose", "NtOpenKey", "LdrLoadDll", "NtQueryValueKey", "GetSystemInfo", "NtReadFile"]
+INJECTION = ["NtOpenProcess", "NtWriteVirtualMemory", "CreateRemoteThread"]
+
+
+def calls(seed, hostile):
+    rng = random.Random(seed)
+    return rng.choices(COMMON, k=12) + INJECTION * hostile + rng.choices(COMMON, k=12)
+
+
+def report(names):
+    processes = [{"calls": []}, {"calls": [{"api": name, "arguments": {}} for name in names]}]
+    target = {"file": {"name": "sample.exe", "sha256": "ab" * 32}}
+    return json.dumps({"target": target, "behavior": {"processes": processes}}).encode()
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    root = tmp_path_factory.mktemp("reports")
+    for hostile, label in enumerate(("benign", "injector")):
+        (root / label).mkdir()
+        for seed in range(15):
+            (root / label / f"{seed}.json").write_bytes(report(calls(seed + 100 * hostile, hostile)))
+    train("trace", [str(root)], root / "trace.model", TrainOptions(folds=3))
+    return root / "trace.model"
+
+
+def test_a_report_is_flagged_for_the_calls_that_set_it_apart(model):
+    (finding,) = tocsin.scan(Source("report.json", report(calls(999, True))), model=model).findings
+    assert (finding.kind, finding.subject, finding.details["label"]) == ("trace", "sample.exe", "injector")
+    assert finding.entities.hashes == ["ab" * 32]
+    assert any(name in finding.reasons[0].text for name in INJECTION)
+    assert tocsin.scan(Source("report.json", report(calls(998, False))), model=model).exit_status == 0
+
+
+def test_another_tracers_calls_do_not_look_clean(model):
+    result = tocsin.scan(Source("report.json", report(["HeapAlloc", "HeapFree", "NtClose"])), model=model)
+    assert result.exit_status != 0
+    assert "another tracer" in result.coverage[0].notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("cuckoo_malicious_report.json.gz", "hid from the sandbox"),
+        ("avast_summary_report.json.gz", "summary of counts"),
+        ("cuckoo_benign_report.json.gz", "tocsin train trace"),
+    ],
+)
+def test_real_reports_without_calls_or_a_model_are_unassessed(shared, name, cause):
+    (coverage,) = tocsin.scan(shared / "trace" / name).coverage
+    assert (coverage.kind, coverage.status) == ("trace", "unassessed")
+    assert cause in coverage.notes[0]
+
+
+def test_a_cut_off_report_names_the_cause(model):
+    (coverage,) = tocsin.scan(Source("report.json", report(COMMON)[:-20]), model=model).coverage
+    assert "cut off" in coverage.notes[0]
+
+
+ROWS = [(f"s{seed}.exe", calls(seed + 500, seed == 1)[: 27 - seed]) for seed in range(3)]
+LAYOUTS = {
+    "one column": "name;Calls\n" + "".join(f"{name};{' '.join(names)}\n" for name, names in ROWS),
+    "numbered columns": f"Exported traces\nname,{','.join(map(str, range(30)))}\n"
+    + "".join(f"{name},{','.join(names)}\n\n" for name, names in ROWS),
+    "no header": "".join(f"{name},{'0' * 32},{','.join(names)},,\n" for name, names in ROWS),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_table_layout_gives_the_same_traces(model, layout):
+    result = tocsin.scan(Source("traces.csv", LAYOUTS[layout].encode()), model=model, all=True)
+    assert {each.subject: each.details["calls"] for each in result.findings} == {name: len(row) for name, row in ROWS}
+    assert [each.subject for each in result.findings if each.flagged] == ["s1.exe"]
+
+
+@pytest.mark.parametrize(("name", "rows"), [("MalBehavD-V1", 2570), ("adfa_ld", 5951), ("benign_API_dataset", 314)])
+def test_the_public_tables_are_recognised_and_read(shared, name, rows):
+    from tocsin.detectors.routing import route
+    from tocsin.detectors.trace.reading import read_traces
+
+    path = shared / "trace" / f"{name}.csv.gz"
+    (recording,), _ = route([Source(name, path)])
+    traces = list(read_traces(recording.parts[0], ScanOptions()))
+    assert (recording.kind, len(traces) + recording.parts[0].coverage.skipped) == ("trace", rows)
+
+
+def register_trace(family, seed):
+    """The same calls in every family; only the values differ."""
+    values = [random.Random(f"{family if at % 4 else seed} {at}").getrandbits(32) for at in range(40)]
+    lines = [
+        {"api": COMMON[at % 6], "before": {"EAX": hex(value)}, "after": {"rsi": value}}
+        for at, value in enumerate(values)
+    ]
+    return "\n".join(map(json.dumps, lines)).encode()
+
+
+def test_register_values_tell_apart_families_with_the_same_calls(tmp_path):
+    for family in ("first", "second"):
+        (tmp_path / family).mkdir()
+        for seed in range(6):
+            (tmp_path / family / f"{seed}.jsonl").write_bytes(register_trace(family, f"{family}{seed}"))
+    model, _ = train("trace", [str(tmp_path)], tmp_path / "values.model", TrainOptions(views=("registers",), folds=2))
+    assert model.manifest.method == "nearest"
+    traces = [Source(family, register_trace(family, "new")) for family in ("second", "third")]
+    findings = tocsin.scan(*traces, model=tmp_path / "values.model", all=True).findings
+    assert {finding.source: finding.details["label"] for finding in findings} == {
+        "second": "second",
+        "third": "unknown",
+    }
+
+
+def built(tmp_path, body):
+    pytest.importorskip("speakeasy", reason="needs the emulate extra")
+    if not (compiler := shutil.which("i686-w64-mingw32-gcc")):
+        pytest.skip("needs MinGW")
+    source = f"#include <windows.h>\nvoid start(void) {{ {body} }}"
+    command = [compiler, "-xc", "-", "-nostdlib", "-e_start", "-lkernel32", "-o", tmp_path / "a.exe"]
+    subprocess.run(command, input=source.encode(), check=True)
+    return tmp_path / "a.exe"
+
+
+def test_emulation_records_registers_and_touches_no_real_file(cli, tmp_path):
+    target = tmp_path / "written.txt"
+    path = built(
+        tmp_path,
+        f'CreateFileA("{target}", GENERIC_WRITE, 0, 0, CREATE_ALWAYS, 0, 0); lstrlenA("seven77"); ExitProcess(0);',
+    )
+    run = cli(
+        "features", path, "--kind", "trace", "--emulate", "--export", tmp_path / "out", "-o", tmp_path / "t.parquet"
+    )
+    assert run.status == 0, run.stderr
+    assert pl.read_parquet(tmp_path / "t.parquet")["calls"][0].split() == ["CreateFileA", "lstrlenA", "ExitProcess"]
+    (trace,) = (tmp_path / "out").iterdir()
+    assert json.loads(trace.read_text().splitlines()[1])["after"]["eax"] == 7
+    assert not target.exists()
+    assert "--emulate" in tocsin.scan(path, kind="trace").coverage[0].notes[0]
+
+
+def test_an_endless_program_is_stopped_and_keeps_its_calls(tmp_path, monkeypatch):
+    monkeypatch.setattr("tocsin.detectors.trace.emulation.SECONDS", 1)
+    path = built(tmp_path, "GetTickCount(); for (;;);")
+    dataset = trainer_for("trace").load([str(path)], TrainOptions(scan=ScanOptions(emulate=True)))
+    assert dataset.rows[0].views["calls"].sequence == "GetTickCount"
+    assert "limit" in dataset.notes[0]

@@ -1,0 +1,39 @@
+import random
+import re
+
+import lightgbm
+import numpy as np
+import pytest
+
+from tocsin.errors import TocsinError
+from tocsin.learn.lightgbm_text import checked_booster
+
+
+@pytest.fixture(scope="module")
+def trained():
+    rows = np.random.default_rng(0).integers(0, 9, (600, 3)).astype(float)
+    data = lightgbm.Dataset(rows, (rows[:, 0] % 3 + (rows[:, 1] > 4)) % 3, categorical_feature=[0])
+    parameters = {"objective": "multiclass", "num_class": 3, "num_leaves": 5, "verbosity": -1, "num_threads": 1}
+    return rows, lightgbm.train(parameters, data, 2)
+
+
+def test_the_checked_model_predicts_and_explains_as_the_original(trained):
+    rows, booster = trained
+    checked = checked_booster(booster.model_to_string().replace("\n", "\r\n"))
+    np.testing.assert_array_equal(checked.predict(rows, pred_contrib=True), booster.predict(rows, pred_contrib=True))
+
+
+def test_a_changed_number_is_refused_or_harmless(trained):
+    rows, booster = trained
+    text, rng, refused = booster.model_to_string().partition("end of trees")[0], random.Random(0), 0
+    numbers = list(re.finditer(r"-?[\d.]+", text))
+    for _ in range(300):
+        at = rng.choice(numbers)
+        changed = text[: at.start()] + rng.choice(["", "0", "1", "-1", "7", "-9", "2.5", "99999"]) + text[at.end() :]
+        try:
+            checked = checked_booster(changed + "end of trees")
+        except TocsinError:
+            refused += 1
+        else:
+            assert len(checked.predict(rows[:5], num_threads=1, predict_disable_shape_check=True)) == 5
+    assert 50 < refused < 300

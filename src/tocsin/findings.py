@@ -149,6 +149,17 @@ class Coverage(Struct, tag="coverage", kw_only=True):
             self.notes.insert(0, cause)
 
 
+class Recovery(Struct, tag="recovery", kw_only=True):
+    """From `watch`: the incident of the finding with this `id` is over."""
+
+    schema: int = 1
+    id: str
+    subject: str
+    title: str
+    start: str | None
+    end: str | None
+
+
 Record = Finding | Case | Coverage
 
 

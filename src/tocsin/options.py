@@ -42,3 +42,4 @@ class ScanOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     # Traffic and counters.
     local: tuple[str, ...] = ()
     counters: tuple[str, ...] = ()
+    learn: float | None = None

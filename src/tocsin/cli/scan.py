@@ -56,6 +56,7 @@ def command(
     emulate: Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")] = False,
     local: shared.Local = None,
     counter: shared.Counters = None,
+    learn: shared.Learn = None,
 ) -> None:
     """Say what is suspicious in evidence, why, and how often that is wrong.
 

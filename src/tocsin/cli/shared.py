@@ -33,6 +33,9 @@ Counters = Annotated[
     list[str] | None,
     Option("--counter", metavar="TEXT", help="Counters: the series with this in their name. Repeatable."),
 ]
+Learn = Annotated[
+    float | None, Option("--learn", min=0, metavar="SECONDS", help="Counters: the length of the learning period.")
+]
 Method = Annotated[
     str | None, Option("--method", metavar="NAME", help="Traffic and counters: another method than the default.")
 ]

@@ -44,7 +44,7 @@ def route(
 def _place(source: Source, wanted: str | None) -> tuple[str, str] | Coverage:
     carrier = evident_carrier(source)
     if source.head and not carrier:
-        for kind in sorted(filter(_built, KINDS), key=lambda kind: kind != wanted):
+        for kind in sorted(KINDS, key=lambda kind: kind != wanted):
             if format := recogniser(kind).recognise(source, kind == wanted):
                 return kind, format
     if carrier := carrier or likely_carrier(source):
@@ -62,9 +62,3 @@ def _place(source: Source, wanted: str | None) -> tuple[str, str] | Coverage:
 
 def _unassessed(name: str, cause: str) -> Coverage:
     return Coverage(kind=None, source=name, status="unassessed", notes=[cause])
-
-
-def _built(kind: str) -> bool:
-    from pathlib import Path
-
-    return (Path(__file__).parent / kind / "recognise.py").exists()

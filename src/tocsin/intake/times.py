@@ -33,6 +33,10 @@ _FAST_FORMATS = (
 _LAST_EPOCH_SECOND = 1e10
 
 
+class AmbiguousDatesError(InputError):
+    """Nothing in the file tells whether the day or the month comes first."""
+
+
 def parse_times(column: pl.Series, zone: str | None = None, order: DateOrder | None = None) -> pl.Series:
     """Strings or epoch numbers as microsecond datetimes, null where there is no time.
 
@@ -134,7 +138,7 @@ def _settle_order(column: pl.Series, fields: pl.DataFrame, day_first: pl.Series,
         day_gap, month_gap = (times.dt.date().unique().sort().diff().max() for times in (day_first, month_first))
         if day_gap != month_gap and timedelta(days=1) in (day_gap, month_gap):
             return "day-first" if day_gap == timedelta(days=1) else "month-first"
-    raise InputError(
+    raise AmbiguousDatesError(
         f"the date in {column.filter(differs)[0]!r} could be day-first or month-first; "
         "pass --dates day-first or --dates month-first"
     )

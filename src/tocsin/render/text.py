@@ -31,8 +31,7 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
     with ranked(records) as ranking:
         for case, findings in ranking.sections():
             if case:
-                joints = visible(defanged(", ".join(case.joined_by[:6]), filter(_is_name, case.joined_by[:6])))
-                out.write(pen("case", f"Case: {case.title}, joined by {joints}") + "\n\n")
+                out.write(pen("case", f"Case: {case.title}, joined by {wording.joints(case)}") + "\n\n")
             elif ranking.cases:
                 out.write(pen("case", "Other findings") + "\n\n")
             out.writelines(f"{line}\n" for finding in findings for line in _finding(finding, pen))
@@ -42,10 +41,6 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
 
 def write_finding(finding: Finding, out: IO[str]) -> None:
     out.writelines(f"{line}\n" for line in _finding(finding, _Pen(out)))
-
-
-def _is_name(entity: str) -> bool:
-    return entity[-1].isalpha()
 
 
 def _finding(finding: Finding, pen: _Pen) -> Iterator[str]:

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tocsin.findings import Coverage, FalseAlarms, Finding
+from tocsin.findings import Case, Coverage, FalseAlarms, Finding
 from tocsin.phrases import counted
 from tocsin.render.inert import defanged, visible
 
 _MOST_GROUPS = 5
+_MOST_JOINTS = 6
 _RECORDS = {"url": "link", "pe": "program", "network": "record", "metrics": "sample", "events": "event", "table": "row"}
 
 
@@ -15,6 +16,13 @@ def quoted(finding: Finding, text: str) -> str:
     """One of a finding's texts, fit to show."""
     bare_link = [finding.subject.partition("/")[0]] if finding.kind == "url" and "//" not in finding.subject else []
     return visible(defanged(text, [*finding.entities.domains, *bare_link]))
+
+
+def joints(case: Case) -> str:
+    """What joined a case, fit to show."""
+    shown = case.joined_by[:_MOST_JOINTS]
+    names = [entity for entity in shown if entity[-1].isalpha()]
+    return visible(defanged(", ".join(shown), names)) + (", …" if len(case.joined_by) > len(shown) else "")
 
 
 def period(finding: Finding) -> str:

@@ -85,6 +85,9 @@ class Scanner:
         if joiner:
             yield from joiner.cases()
 
+    def suppresses(self, finding: Finding) -> bool:
+        return is_suppressed(finding, self._suppressions)
+
     def _outcomes(self, recordings: Sequence[Recording], shareable: int) -> Iterator[Iterable[Finding | Coverage]]:
         jobs = min(self.options.jobs or _cores(), len(recordings))
         if jobs > 1 and shareable > _WORTH_SHARING:
@@ -100,7 +103,7 @@ class Scanner:
             if isinstance(record, Coverage):
                 # A finding that spans a recording's files is counted with the first of them.
                 record.suppressed, silenced = silenced, 0
-            elif self._suppressions and is_suppressed(record, self._suppressions):
+            elif self._suppressions and self.suppresses(record):
                 silenced += 1
                 continue
             yield record

@@ -1,0 +1,1 @@
+"""Performance counters: learn a series's habits, and say when it leaves them."""

@@ -1,0 +1,48 @@
+"""Judges in a model file, one for each series."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tocsin.detectors.metrics.judges import JUDGES, HabitJudge, Judge
+from tocsin.detectors.metrics.series import Series
+from tocsin.errors import TocsinError
+from tocsin.learn import methods, modelfile
+from tocsin.learn.modelfile import Card, Manifest, Model
+
+SHIPPED_MODEL = Path(__file__).with_name("metrics.model")
+
+
+def judge_class(method: str | None) -> type[Judge]:
+    """The core's methods are for traffic, which may be in the same scan."""
+    if method and method not in JUDGES:
+        methods.lookup(method, JUDGES)
+    return JUDGES.get(method or "", HabitJudge)
+
+
+def given_baseline(paths: Iterable[str]) -> Model | None:
+    path = modelfile.last_of_kind(map(Path, paths), "metrics")
+    return modelfile.load(path, feature_version=1) if path else None
+
+
+def to_model(judges: dict[str, Judge], card: Card) -> Model:
+    method = next(iter(judges.values())).method
+    arrays = {
+        f"{index}/{name}": array for index, judge in enumerate(judges.values()) for name, array in judge.arrays.items()
+    }
+    return Model(Manifest(kind="metrics", method=method, settings={"series": list(judges)}, card=card), arrays)
+
+
+def judge_for(series: Series, model: Model, *, alone: bool) -> Judge | None:
+    """The judge of the series with this name. A lone series is matched with a lone judge whatever their names."""
+    names = [name.casefold() for name in model.manifest.settings.get("series", [])]
+    if series.name.casefold() not in names and not (alone and len(names) == 1):
+        return None
+    prefix = f"{names.index(series.name.casefold()) if len(names) > 1 else 0}/"
+    try:
+        judge = JUDGES[model.manifest.method](
+            {name.removeprefix(prefix): array for name, array in model.arrays.items() if name.startswith(prefix)}
+        )
+        judge.restart()
+    except KeyError as error:
+        raise TocsinError(f"damaged model file: it lacks {error}") from error
+    return judge

@@ -1,0 +1,1 @@
+"""One module for each format. Its `read(part, options)` gives a list of `Series`."""

@@ -1,0 +1,68 @@
+"""`sadf -d` and `sadf -j`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from tocsin.detectors.base import Part
+from tocsin.detectors.metrics.formats.documents import decoded
+from tocsin.detectors.metrics.formats.sysstat import Readings
+from tocsin.detectors.metrics.series import Series
+from tocsin.intake.times import parse_times
+from tocsin.options import ScanOptions
+
+
+class _Host(msgspec.Struct):
+    nodename: str
+    statistics: list[dict[str, Any]] = []
+
+
+class _Hosts(msgspec.Struct):
+    hosts: list[_Host]
+
+
+class _Document(msgspec.Struct):
+    sysstat: _Hosts
+
+
+def read(part: Part, options: ScanOptions) -> list[Series]:
+    readings = Readings()
+    for host, time, fields in (_json_rows if part.source.head_text.lstrip().startswith("{") else _database_rows)(part):
+        readings.add(host, time, fields)
+        part.coverage.read += 1
+    return readings.series(lambda stamps: parse_times(stamps, options.timezone, options.dates))
+
+
+def _database_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
+    names: list[str] = []
+    for line in part.source.lines():
+        cells = [cell.strip() for cell in line.split(";")]
+        if line.startswith("#"):
+            names = cells
+        elif len(cells) >= len(names) > 3:
+            yield cells[0], cells[2], dict(zip(names[3:], cells[3:], strict=False))
+        # Restarts and comments have an interval of -1.
+        elif len(cells) > 1 and cells[1] != "-1":
+            part.coverage.skip(1, "some rows are cut short")
+
+
+def _json_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
+    for host in decoded(part.source, _Document).sysstat.hosts:
+        for sample in host.statistics:
+            if isinstance(stamp := sample.pop("timestamp", None), dict):
+                zone = " UTC" if stamp.get("utc") or stamp.get("tz") in ("UTC", "GMT") else ""
+                time = f"{stamp.get('date')} {stamp.get('time')}{zone}"
+                yield from ((host.nodename, time, fields) for fields in _tables(sample))
+
+
+def _tables(value: object) -> Iterator[dict[str, str]]:
+    """Each object that has numbers. Its text field names the device, and goes into capitals as in the other formats."""
+    if isinstance(value, dict):
+        flat = {name: item for name, item in value.items() if not isinstance(item, dict | list)}
+        if flat:
+            yield {name.upper() if isinstance(item, str) else name: str(item) for name, item in flat.items()}
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _tables(item)

@@ -1,0 +1,64 @@
+"""A recording's series, and the choice of which to judge."""
+
+import importlib
+from dataclasses import replace
+
+import numpy as np
+
+from tocsin.detectors.base import Recording
+from tocsin.detectors.metrics.series import Series
+from tocsin.errors import InputError
+from tocsin.options import ScanOptions
+
+_NAMES_LISTED = 4
+
+
+def read_series(recording: Recording, options: ScanOptions) -> list[Series]:
+    """The CPU's series where there are any, or else all; `options.counters` chooses others."""
+    pieces: dict[tuple[str, bool], list[Series]] = {}
+    for part in recording.parts:
+        with part.reading():
+            for series in importlib.import_module(f"{__package__}.formats.{part.format}").read(part, options):
+                if len(series):
+                    name = series.name
+                    # One file may give two series one name; two files that do are one series.
+                    while any(piece.source == part.source.name for piece in pieces.get((name, series.zoned), ())):
+                        name += "'"
+                    pieces.setdefault((name, series.zoned), []).append(
+                        replace(series, name=name, source=part.source.name)
+                    )
+    everything = list(map(_joined, pieces.values()))
+    readable = [part for part in recording.parts if part.coverage.status != "unassessed"]
+    if not everything:
+        for part in readable:
+            part.coverage.refuse(next(iter(part.coverage.notes), "it has no numeric samples"))
+        return []
+    chosen = _choose(everything, options.counters)
+    share = "" if len(chosen) == len(everything) else f" ({len(chosen)} of {len(everything)}; --counter chooses others)"
+    for part in readable:
+        part.coverage.note(f"series chosen: {listed(chosen)}{share}")
+    return chosen
+
+
+def listed(series: list[Series]) -> str:
+    more = f" and {len(series) - _NAMES_LISTED} more" if len(series) > _NAMES_LISTED else ""
+    return ", ".join(one.name for one in series[:_NAMES_LISTED]) + more
+
+
+def _choose(everything: list[Series], wanted: tuple[str, ...]) -> list[Series]:
+    if wanted:
+        if named := [one for one in everything if any(text.casefold() in one.name.casefold() for text in wanted)]:
+            return named
+        raise InputError(f"no series has {' or '.join(map(repr, wanted))} in its name; there are {listed(everything)}")
+    cpu = [one for one in everything if one.is_cpu]
+    return [one for one in cpu if not one.is_detail] or cpu or everything
+
+
+def _joined(pieces: list[Series]) -> Series:
+    first, *rest = sorted(pieces, key=lambda piece: piece.times[0])
+    for piece in rest:
+        is_new = piece.times > first.times.max()
+        first = replace(
+            first, times=np.r_[first.times, piece.times[is_new]], values=np.r_[first.values, piece.values[is_new]]
+        )
+    return first

@@ -1,0 +1,122 @@
+"""One self-contained page, with no script and no link that leaves it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from html import escape
+from importlib import resources
+from itertools import islice
+from typing import IO
+
+from tocsin import __version__
+from tocsin.findings import Coverage, Finding, Record
+from tocsin.phrases import counted
+from tocsin.render import wording
+from tocsin.render.card import card_css, finding_card
+from tocsin.render.inert import defanged, shortened, visible
+from tocsin.render.ranking import Ranking, ranked
+from tocsin.render.timeline import timeline_html
+
+# A browser shows ten thousand table rows at once, but not ten thousand drawings.
+_MOST_CARDS = 300
+_MOST_ON_TIMELINE = 2000
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+
+
+def write(records: Iterable[Record], out: IO[str]) -> None:
+    with ranked(records) as ranking:
+        out.writelines(_page(ranking))
+
+
+def _text(text: str) -> str:
+    return escape(shortened(visible(defanged(text)), 1200))
+
+
+def _page(ranking: Ranking) -> Iterator[str]:
+    css = card_css() + (resources.files(__package__) / "report.css").read_text(encoding="utf-8")
+    summary = wording.verdict_summary(ranking.verdicts, ranking.coverage)
+    yield (
+        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>tocsin: {summary}</title><style>{css}</style></head><body><main>\n"
+        f'<p class="masthead"><b>tocsin</b> {__version__} · {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p><h1>{summary}</h1>'
+    )
+    yield from _totals(ranking)
+    if timeline := timeline_html(islice((one for one in ranking.findings() if one.flagged), _MOST_ON_TIMELINE)):
+        yield f"<h2>Timeline</h2>{timeline}\n"
+    cards_left = _MOST_CARDS
+    for case, members in ranking.sections():
+        if case:
+            joints = escape(wording.joints(case))
+            yield f'<section class="case"><h2>Case: {_text(case.title)}</h2><p class="remark">Joined by {joints}</p>'
+        else:
+            yield f"<section><h2>{'Other findings' if ranking.cases else 'Findings'}</h2>"
+        in_table = False
+        for finding in members:
+            if cards_left and finding.flagged:
+                cards_left -= 1
+                yield finding_card(finding) + "\n"
+                continue
+            if not in_table:
+                yield '<table class="brief"><thead><tr><th>Verdict<th>Score<th>Finding</thead>'
+            in_table = True
+            yield _row(finding)
+        yield "</table>" * in_table + "</section>\n"
+    yield from _coverage(ranking.coverage)
+    yield "</main></body></html>\n"
+
+
+def _totals(ranking: Ranking) -> Iterator[str]:
+    statuses = [record.status for record in ranking.coverage]
+    short = statuses.count("partial") + statuses.count("unassessed")
+    tiles = (
+        ("malicious", ranking.verdicts["malicious"], "malicious"),
+        ("suspicious", ranking.verdicts["suspicious"], "suspicious"),
+        ("", len(ranking.cases), "case" if len(ranking.cases) == 1 else "cases"),
+        ("", statuses.count("assessed"), '<a href="#coverage">inputs assessed</a>'),
+        ("suspicious", short, '<a href="#coverage">not assessed in full</a>'),
+    )
+    yield '<ul class="totals">'
+    yield from (f'<li><b class="{tone if count else ""}">{count:,}</b>{label}</li>' for tone, count, label in tiles)
+    yield "</ul>\n"
+
+
+def _row(finding: Finding) -> str:
+    def quote(text: str) -> str:
+        return escape(shortened(wording.quoted(finding, text), 300))
+
+    facts = [finding.title, *(reason.text for reason in finding.reasons[:3]), wording.period(finding), finding.source]
+    return (
+        f'<tr id="finding-{escape(finding.id)}"><td class="{finding.verdict}">{finding.verdict}<td>{finding.score:.3f}'
+        f"<td><code>{quote(finding.subject)}</code><p>{' · '.join(map(quote, filter(None, facts)))}</p>\n"
+    )
+
+
+def _coverage(coverage: list[Coverage]) -> Iterator[str]:
+    yield '<h2 id="coverage">Coverage</h2><table><thead><tr><th>Status<th>Read<th>Input</thead>'
+    assessed = defaultdict(list)
+    for record in coverage:
+        if record.status == "assessed":
+            assessed[record.kind].append(record)
+    rows = [
+        ([record], record.notes)
+        for status in ("unassessed", "partial")
+        for record in coverage
+        if record.status == status
+    ]
+    rows += [row for records in assessed.values() for row in wording.by_notes(records)]
+    if ignored := [record for record in coverage if record.status == "ignored"]:
+        rows.append((ignored, []))
+    for records, notes in rows:
+        first, read = records[0], sum(record.read for record in records)
+        names = f"<code>{_text(first.source)}</code>"
+        if len(records) > 1:
+            listed = "<br>".join(_text(record.source) for record in records)
+            names = f"<details><summary>{counted(len(records), 'file')}</summary><code>{listed}</code></details>"
+        amount = wording.amount_read(first.kind, read) * bool(read) + f", {first.skipped:,} skipped" * bool(
+            first.skipped
+        )
+        tone = "suspicious" * (first.status in ("partial", "unassessed"))
+        yield f'<tr><td class="{tone}">{first.status}<td>{amount}<td>{names}<p>{"<br>".join(map(_text, notes))}</p>\n'
+    yield '</table><p class="remark">That something is not flagged does not show that it is safe.</p>'

@@ -1,0 +1,1 @@
+"""Following this machine's counters or a growing log, and sending alerts."""

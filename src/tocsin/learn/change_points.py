@@ -22,9 +22,9 @@ def change_evidence(series: Floats, window: int, noise: Floats) -> Floats:
     return evidence
 
 
-def abnormality(evidence: Floats) -> Floats:
+def abnormality(evidence: Floats, window: int) -> Floats:
     """From 0 to 1 at each time, and near 1 only where the columns change together."""
-    each = 1 - np.exp(-evidence)
+    each = 1 - np.exp(-evidence * window / 2)
     return np.asarray(each.mean(axis=1) ** 2)
 
 

@@ -132,7 +132,7 @@ def _count(
             for later in range(states):
                 leaving += transitions[state, later] * ahead[later]
             backward[state] = leaving
-    return likelihood
+    return float(likelihood)
 
 
 @kernel

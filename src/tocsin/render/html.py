@@ -40,7 +40,8 @@ def _page(ranking: Ranking) -> Iterator[str]:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f'<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>tocsin: {summary}</title><style>{css}</style></head><body><main>\n"
-        f'<p class="masthead"><b>tocsin</b> {__version__} · {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p><h1>{summary}</h1>'
+        f'<p class="masthead"><b>tocsin</b> {__version__} · {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>'
+        f"<h1>{summary}</h1>"
     )
     yield from _totals(ranking)
     if timeline := timeline_html(islice((one for one in ranking.findings() if one.flagged), _MOST_ON_TIMELINE)):

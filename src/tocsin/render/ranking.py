@@ -47,7 +47,7 @@ class Ranking:
         """Each case with its findings, then None with the lone findings."""
         members: dict[str, list[int]] = {case.id: [] for case in self.cases}
         case_of = {finding: case.id for case in self.cases for finding in case.findings}
-        lone = []
+        lone: list[int] = []
         for index in self._order:
             case_id = case_of.get(self._load(index).id) if case_of else None
             (members[case_id] if case_id else lone).append(index)

@@ -64,8 +64,8 @@ def _lane(bars: list[_Bar], first: datetime, span: timedelta) -> str:
         ends[row] = left + width
         label = escape(f"{quoted(finding, finding.title)}, {period(finding)}")
         shapes.append(
-            f'<a href="#finding-{escape(finding.id)}"><rect class="{finding.verdict}" x="{left:.1f}" y="{row * _ROW + 2}" '
-            f'width="{width:.1f}" height="{_ROW - 4}"><title>{label}</title></rect></a>'
+            f'<a href="#finding-{escape(finding.id)}"><rect class="{finding.verdict}" x="{left:.1f}" '
+            f'y="{row * _ROW + 2}" width="{width:.1f}" height="{_ROW - 4}"><title>{label}</title></rect></a>'
         )
     height = len(ends) * _ROW
     return f'<svg viewBox="0 0 {_WIDTH} {height}" height="{height}" preserveAspectRatio="none">{"".join(shapes)}</svg>'

@@ -40,7 +40,7 @@ class MachineWatch:
     def __init__(self, scanner: Scanner, state: Path, interval: float) -> None:
         self._scanner, self._state, self._interval = scanner, state, interval
         self._host = socket.gethostname()
-        self._needed = learning_samples(np.arange(2) * interval, scanner.options.learn)
+        self._needed = learning_samples(np.array([0, interval]), scanner.options.learn)
         self._detector = MetricsDetector(scanner.options)
         self._judge: Judge | None = None
         self._recent: Floats = np.empty((0, _RESULT.stop))

@@ -90,7 +90,7 @@ def webhook(url: str) -> Outbox:
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """A redirected POST would lose its body and seem delivered."""
 
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         return None
 
 

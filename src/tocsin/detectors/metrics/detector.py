@@ -56,9 +56,9 @@ class MetricsDetector(Detector[Watched]):
             longest = max(too_short, key=len)
             needed = learning_samples(longest.times, self.options.learn)
             cause = (
-                f"too little data in {listed(too_short)}: {counted(len(longest), 'sample')}, where learning alone takes "
-                f"{needed:,} ({lasting(needed * interval_of(longest.times))}); record for longer, or pass --model or --learn"
-            )
+                f"too little data: {counted(len(longest), 'sample')}, where learning alone takes {needed:,} "
+                f"({lasting(needed * interval_of(longest.times))}); record for longer, or pass --model or --learn"
+            ) + (f"; not judged: {listed(too_short)}" * (len(too_short) < len(chosen)))
             for part in parts:
                 (part.coverage.refuse if len(too_short) == len(chosen) else part.coverage.fall_short)(cause)
 

@@ -31,13 +31,16 @@ def incidents_in(results: Floats) -> list[Incident]:
     in_load = results[:, memory.IN_LOAD].astype(np.int64)
     # The samples after which no load is under way, or a new one has begun.
     breaks = np.flatnonzero(np.r_[in_load[1:] < np.maximum(in_load[:-1], 1), True])
-    incidents = []
+    incidents: list[Incident] = []
     for burst in _bursts(alarms, results[alarms, memory.STRENGTH]):
         raised, last = int(burst[0]), int(burst[-1])
         if len(loaded := burst[in_load[burst] > 0]):
             last = max(last, int(breaks[np.searchsorted(breaks, loaded[-1])]))
         signal = int(results[raised, memory.SIGNAL])
-        lead = in_load[raised] - 1 if in_load[raised] else memory.WINDOWS[signal] // 2 if signal < memory.VIEWS else 0
+        # A window notices a change when about half of it has changed.
+        lead = memory.WINDOWS[signal if signal < memory.VIEWS else 1] // 2
+        if in_load[raised] and not (incidents and incidents[-1].last >= raised):
+            lead = in_load[raised] - 1
         worst = int(burst[results[burst, memory.STRENGTH].argmax()])
         is_over = len(results) - 1 - last >= QUIET_SAMPLES
         incidents.append(Incident(max(0, raised - int(lead)), raised, worst, last, is_over))

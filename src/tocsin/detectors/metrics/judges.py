@@ -102,7 +102,7 @@ class HabitJudge(Judge):
         values = np.concatenate([one.values for one in normal])
         median = float(np.median(values))
         is_fast = interval_of(normal[0].times) < FAST_SECONDS
-        least = self.LEAST_CPU_POINTS * (1 + is_fast) if normal[0].is_cpu and normal[0].is_percent else 0
+        least: float = self.LEAST_CPU_POINTS * (1 + is_fast) if normal[0].is_cpu and normal[0].is_percent else 0
         least = max(least, abs(median) / 100, 1e-9)
         # Both are scaled to a standard deviation. Neighbouring samples show the noise without the daily swing.
         deviation = 1.48 * float(np.median(np.abs(values - median)))

@@ -15,7 +15,8 @@ _BY_TEXT = {
 }
 _TIME_NAME = re.compile(r"time|date|^ts$|^t$|epoch|zeit|fecha|heure")
 _DATE = re.compile(
-    r"\d{1,4}[-/.年] ?\d\d?[-/.月] ?\d{1,4}\b|\d{4}-\d\d-\d\dT|(\w{3,9},? )?(\d\d?[ /-]*[a-z]{3,9}|[a-z]{3,9}\.? +\d\d?)\W.*\d\d",
+    r"\d{1,4}[-/.年] ?\d\d?[-/.月] ?\d{1,4}\b|\d{4}-\d\d-\d\dT"
+    r"|(\w{3,9},? )?(\d\d?[ /-]*[a-z]{3,9}|[a-z]{3,9}\.? +\d\d?)\W.*\d\d",
     re.IGNORECASE,
 )
 _EPOCH = re.compile(r"\d{9,19}([.,]\d*)?")

@@ -46,9 +46,10 @@ def finding_for(
     path = judge.states.states(series.values[around])
     passed = [states.NAMES[state] for state, _ in groupby(path[max(0, incident.first - around.start - 1) :].tolist())]
     length = f"for {lasting(seconds)}" if seconds > 0 else "in one sample"
+    habit = f"usually {shown(usual)} ({shown(low)} to {shown(high)})"
     reasons = [
         Reason(
-            f"usually {shown(usual)} ({shown(low)} to {shown(high)}); {shown(typical)} {length}, reaching {shown(extreme)}",
+            f"{habit}; {shown(typical)} {length}, reaching {shown(extreme)}",
             0,
         ),
         Reason(_signal(results[incident.worst], shown), 1.0),
@@ -74,7 +75,7 @@ def finding_for(
         start=iso(series.moment(incident.first)),
         end=iso(series.moment(incident.last)),
         attack=["T1496"] if is_sustained and series.is_cpu else [],
-        false_alarms=calibration and FalseAlarms(float(calibration.rate(strength)), "series-day"),
+        false_alarms=FalseAlarms(float(calibration.rate(strength)), "series-day") if calibration else None,
         model=model,
         entities=Entities(hosts=[series.host] if series.host else []),
         details={
@@ -94,7 +95,7 @@ def finding_for(
 def _signal(result: Floats, shown: Callable[[float], str]) -> str:
     signal, observed, expected = int(result[memory.SIGNAL]), result[memory.OBSERVED], result[memory.EXPECTED]
     if signal == UNLIKELY:
-        return f"a window of {ClassicJudge.WINDOW} samples has a log-likelihood of {observed:.1f}; normal is above {expected:.1f}"
+        return f"{ClassicJudge.WINDOW} samples had a log-likelihood of {observed:.1f}; normal is above {expected:.1f}"
     if signal == memory.SUSTAINED:
         return f"it stayed up for over {counted(expected, 'sample')}, longer than any load or job learned for this hour"
     view = (

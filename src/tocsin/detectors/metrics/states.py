@@ -47,7 +47,7 @@ class LoadStates:
 
     def symbols(self, values: Floats) -> Symbols:
         low, high = self.scale
-        return np.clip((values - low) / (high - low) * SYMBOLS, 0, SYMBOLS - 1).astype(np.int8)
+        return np.asarray(np.clip((values - low) / (high - low) * SYMBOLS, 0, SYMBOLS - 1), np.int8)
 
     def states(self, values: Floats) -> Symbols:
         return self.model.states(self.symbols(values))

@@ -29,7 +29,7 @@ def parse_networks(texts: Iterable[str]) -> list[Network]:
         raise TocsinError(f"--local: {error}; write it as 10.0.0.0/8") from None
 
 
-def packed(text: str) -> bytes | None:
+def _packed(text: str) -> bytes | None:
     """Sixteen bytes, with IPv4 mapped into IPv6; None for what is no address."""
     try:
         if ":" in text:
@@ -48,7 +48,7 @@ class Addresses:
     @classmethod
     def code(cls, texts: pl.Series) -> tuple["Addresses", pl.Series]:
         """The addresses among `texts`, and each text's code, or null."""
-        raw = [packed(text) for text in texts.cast(pl.String)]
+        raw = [_packed(text) for text in texts.cast(pl.String)]
         words = np.frombuffer(b"".join(filter(None, raw)), ">u8").reshape(-1, 2).astype(np.uint64)
         order = np.lexsort(words.T[::-1])
         ordered = words[order]
@@ -61,11 +61,11 @@ class Addresses:
     def __len__(self) -> int:
         return len(self.words)
 
-    def bytes(self, code: int) -> bytes:
-        return self.words[code].astype(">u8").tobytes().removeprefix(_MAPPED)
+    def packed(self, code: int) -> bytes:
+        return bytes(self.words[code].astype(">u8").tobytes()).removeprefix(_MAPPED)
 
     def text(self, code: int) -> str:
-        raw = self.bytes(code)
+        raw = self.packed(code)
         return socket.inet_ntop(socket.AF_INET if len(raw) == 4 else socket.AF_INET6, raw)
 
     def texts(self) -> pl.Series:

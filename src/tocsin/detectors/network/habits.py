@@ -12,7 +12,7 @@ from tocsin.detectors.network.signs.sign import HOST, OUTBOUND, PEER
 
 @dataclass(frozen=True)
 class Habits:
-    """In the codes of one capture. `pairs` has `host`, `peer` and `sent`; `services` has `host`, `proto`, `dst_port`."""
+    """In one capture's codes. `pairs` has `host`, `peer` and `sent`; `services` has `host`, `proto`, `dst_port`."""
 
     pairs: pl.DataFrame
     services: pl.DataFrame

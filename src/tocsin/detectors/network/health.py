@@ -34,6 +34,6 @@ def health_curve(traffic: Traffic) -> pl.DataFrame:
     windows = curve.fill_null(0).collect()
     series = windows.select(pl.col("flows").log1p() / np.log(2), pl.col("^.*_entropy$").round(9)).to_numpy()
     # A quiet window's figures are noise, and a change of under a quarter of a bit is none.
-    noise = np.full(series.shape[1], 0.25 + 4 / np.sqrt(1 + np.median(windows["flows"].to_numpy())))
-    curve_values = abnormality(change_evidence(series, COMPARED_WINDOWS, noise))
+    noise = np.full(series.shape[1], 0.25 + 1 / np.sqrt(1 + np.median(windows["flows"].to_numpy())))
+    curve_values = abnormality(change_evidence(series, COMPARED_WINDOWS, noise), COMPARED_WINDOWS)
     return windows.with_columns(start=traffic.first + pl.col("window") * seconds, abnormality=curve_values)

@@ -65,7 +65,7 @@ def finding_for(incident: Incident, scene: Scene, calibration: Calibration, mode
 
 
 def community_ids(flows: pl.DataFrame, traffic: Traffic) -> list[str]:
-    packed = {code: traffic.addresses.bytes(code) for code in pl.concat([flows["src"], flows["dst"]]).unique()}
+    packed = {code: traffic.addresses.packed(code) for code in pl.concat([flows["src"], flows["dst"]]).unique()}
     rows = flows.select("proto", "src", "src_port", "dst", "dst_port").iter_rows()
     return [
         community_id(proto, packed[src], src_port, packed[dst], dst_port)

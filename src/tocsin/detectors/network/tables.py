@@ -1,7 +1,7 @@
 """The tables that every format is turned into, and the conversions that the formats share."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -20,25 +20,23 @@ ICMP, TCP, UDP, ICMP6, SCTP, UNKNOWN_PROTOCOL = 1, 6, 17, 58, 132, 255
 PROTOCOLS = {ICMP: "icmp", 2: "igmp", TCP: "tcp", UDP: "udp", 47: "gre", 50: "esp", ICMP6: "icmp6", SCTP: "sctp"}
 FIN, SYN, RST, PUSH, ACK = 1, 2, 4, 8, 16
 
-FLOW_SCHEMA = pl.Schema(
-    {
-        "duration": pl.Float64,
-        "proto": pl.UInt8,
-        "src": pl.Categorical(),
-        "src_port": pl.UInt16,
-        "dst": pl.Categorical(),
-        "dst_port": pl.UInt16,
-        "src_packets": pl.UInt32,
-        "dst_packets": pl.UInt32,
-        "src_bytes": pl.Int64,
-        "dst_bytes": pl.Int64,
-        "state": STATE,
-        "service": pl.Categorical(),
-        "src_local": pl.Boolean,
-        "dst_local": pl.Boolean,
-        "uid": pl.String,
-    }
-)
+FLOW_SCHEMA: dict[str, Any] = {
+    "duration": pl.Float64,
+    "proto": pl.UInt8,
+    "src": pl.Categorical(),
+    "src_port": pl.UInt16,
+    "dst": pl.Categorical(),
+    "dst_port": pl.UInt16,
+    "src_packets": pl.UInt32,
+    "dst_packets": pl.UInt32,
+    "src_bytes": pl.Int64,
+    "dst_bytes": pl.Int64,
+    "state": STATE,
+    "service": pl.Categorical(),
+    "src_local": pl.Boolean,
+    "dst_local": pl.Boolean,
+    "uid": pl.String,
+}
 
 _PROTOCOL_NUMBERS = (
     {str(number): number for number in range(256)}
@@ -64,7 +62,7 @@ class Names(NamedTuple):
 
 
 class FailedLookups(NamedTuple):
-    """`start`, `src`, `dst` and `query`, for each answer that a name does not exist."""
+    """`start`, `src` and `query`, for each answer that a name does not exist."""
 
     frame: pl.DataFrame
 
@@ -134,7 +132,7 @@ def names_and_lookups(raw: pl.DataFrame, options: ScanOptions) -> Tables:
     answers = raw.select(address=pl.col("answers").str.extract_all(r"[\w.:-]+"), name="query").explode("address")
     names = pl.concat([raw.select(address="dst", name="server_name"), answers])
     yield Names(names.drop_nulls().unique())
-    failed = raw.filter(pl.col("outcome") == "NXDOMAIN").select("start", "src", "dst", "query")
+    failed = raw.filter(pl.col("outcome") == "NXDOMAIN").select("start", "src", "query")
     if failed.height:
         yield FailedLookups(failed.with_columns(parse_times(failed["start"], options.timezone, options.dates)))
 

@@ -188,7 +188,8 @@ def _common_name(parts: list[Part]) -> str:
     names = [part.source.name for part in parts]
     if len(names) == 1:
         return names[0]
-    return Source(os.path.commonprefix(names), b"").folder.rstrip("!/\\") or names[0]
+    # Not `commonpath`: names may be URLs or lead into archives.
+    return Source(os.path.commonprefix(names), b"").folder.rstrip("!/\\") or names[0]  # noqa: RUF071
 
 
 def _coded(frame: pl.DataFrame, code_of: pl.DataFrame, *columns: str) -> pl.DataFrame:
@@ -204,6 +205,6 @@ def _names(files: list[_File], code_of: pl.DataFrame) -> dict[int, str]:
 
 
 def _lookups(files: list[_File], code_of: pl.DataFrame) -> pl.DataFrame:
-    schema = {"start": pl.Float64, "src": pl.String, "dst": pl.String, "query": pl.String}
+    schema = {"start": pl.Float64, "src": pl.String, "query": pl.String}
     lookups = pl.concat([pl.DataFrame(schema=schema), *(frame for file in files for frame in file.lookups)])
-    return _coded(lookups, code_of, "src", "dst").drop_nulls("start").unique().sort("start", "query")
+    return _coded(lookups, code_of, "src").drop_nulls("start").unique().sort("start", "query")

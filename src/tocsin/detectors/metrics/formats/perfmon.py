@@ -86,7 +86,7 @@ def _times(column: pl.Series, options: ScanOptions) -> pl.Series:
     try:
         times = parse_times(column, zone, options.dates)
     except AmbiguousDatesError:
-        # Windows writes the month first in every language. A spreadsheet that rewrites the dates drops the milliseconds.
+        # Windows writes the month first in every language; a spreadsheet that rewrites dates drops the milliseconds.
         if not column.str.contains(r"^\d\d/\d\d/\d{4} [\d:]{8}[.,]\d{3}$").all():
             raise
         times = parse_times(column, zone, "month-first")

@@ -34,7 +34,7 @@ class Readings:
             if device == "CPU" and field.lstrip("%") == "idle":
                 name = f"{host} CPU {'all' if instance in _ALL_CPUS else instance} %busy"
                 facts = {"is_cpu": True, "is_percent": True, "is_detail": instance not in _ALL_CPUS}
-                found.append(series_of(name, times, 100 - values, host=host, **facts))
+                found.append(series_of(name, times, 100 - values, None, host=host, **facts))
             else:
                 found.append(
                     series_of(" ".join(filter(None, (host, device, instance, field))), times, values, host=host)

@@ -1,6 +1,7 @@
 """Counting decoded packets into two-way flows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tocsin.detectors.network.capture.decoding import (
     DATAGRAM,
@@ -24,6 +25,8 @@ from tocsin.detectors.network.capture.framing import MICROS, Ints
 from tocsin.detectors.network.community_id import ICMP_ANSWERS
 from tocsin.detectors.network.tables import ACK, FIN, ICMP, ICMP6, RST, SYN, TCP
 from tocsin.kernels import kernel
+
+Slots = NDArray[np.int32]
 
 # A flow's row begins as a packet's does. Each of the last three has a column for either direction, the opener's first.
 FIRST, LAST, SEEN_FLAGS, PACKETS, BYTES = 7, 8, 9, 11, 13
@@ -97,11 +100,11 @@ def _idle_limit(flows: Ints, flow: int) -> int:
 
 
 @kernel
-def _are_over(flows: Ints, now: int) -> Ints:
+def _are_over(flows: Ints, now: int) -> NDArray[np.bool_]:
     over = np.empty(len(flows), np.bool_)
     for flow in range(len(flows)):
         over[flow] = now - flows[flow, LAST] > _idle_limit(flows, flow)
-    return over  # type: ignore[return-value]
+    return over
 
 
 @kernel
@@ -133,7 +136,7 @@ def _mixed(high: int, low: int, port: int) -> int:
 
 
 @kernel
-def _slot(flows: Ints, slots: Ints, rows: Ints, row: int) -> int:
+def _slot(flows: Ints, slots: Slots, rows: Ints, row: int) -> int:
     """Where the row's flow is, or would go. Both directions hash alike."""
     slot = _mixed(rows[row, SRC_HIGH], rows[row, SRC_LOW], rows[row, SRC_PORT])
     slot = (slot + _mixed(rows[row, DST_HIGH], rows[row, DST_LOW], rows[row, DST_PORT])) & (len(slots) - 1)
@@ -143,13 +146,13 @@ def _slot(flows: Ints, slots: Ints, rows: Ints, row: int) -> int:
 
 
 @kernel
-def _reindex(flows: Ints, count: int, slots: Ints) -> None:
+def _reindex(flows: Ints, count: int, slots: Slots) -> None:
     for flow in range(count):
         slots[_slot(flows, slots, flows, flow)] = flow
 
 
 @kernel
-def _count(packets: Ints, frames: Ints, flows: Ints, count: int, slots: Ints, answers: Ints) -> int:
+def _count(packets: Ints, frames: Ints, flows: Ints, count: int, slots: Slots, answers: Ints) -> int:
     for row in range(len(packets)):
         if packets[row, OUTCOME] != DECODED or packets[row, SRC_PORT] == _IGNORE:
             continue

@@ -52,9 +52,7 @@ def _tables(rows: framing.Ints) -> tables.Tables:
     frame = pl.DataFrame(columns)
     yield tables.flows(frame.with_columns(state=tables.tcp_state(pl.col("src_flags"), pl.col("dst_flags"))))
     failed = frame.filter((pl.col("dst_flags") & decoding.NO_SUCH_NAME) > 0)
-    yield tables.FailedLookups(
-        failed.select("start", pl.col("src", "dst").cast(pl.String), query=pl.lit(None, pl.String))
-    )
+    yield tables.FailedLookups(failed.select("start", pl.col("src").cast(pl.String), query=pl.lit(None, pl.String)))
 
 
 def _addresses(high: framing.Ints, low: framing.Ints) -> pl.Series:

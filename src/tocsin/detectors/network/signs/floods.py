@@ -82,8 +82,13 @@ def _of_connections(scene: Scene) -> Iterator[Sign]:
 def _of_packets(scene: Scene) -> Iterator[Sign]:
     """Streams of video and logs are one-way too, but keep to hundreds of packets a second, and fill them."""
     one_way = (pl.col("dst_packets") * 100 < pl.col("src_packets")) & (pl.col("src_packets") > 1000)
-    pairs = scene.calls.filter(one_way).group_by("src", "dst")
-    pairs = pairs.agg(pl.sum("duration", "src_bytes"), packets=pl.col("src_packets").cast(pl.Int64).sum())
+    # A sender that TCP lets go on is being acknowledged, however seldom.
+    one_way &= ~(IS_TCP & HAS_PAYLOAD & (pl.col("dst_packets") > 1))
+    pairs = (
+        scene.calls.filter(one_way)
+        .group_by("src", "dst")
+        .agg(pl.sum("duration", "src_bytes"), packets=pl.col("src_packets").cast(pl.Int64).sum())
+    )
     rate = pl.col("packets") / pl.col("duration").clip(2)
     empty = pl.col("src_bytes") <= 64 * pl.col("packets")
     points = (2 * doublings(rate * (1 + 4 * empty), _BUSY_PACKETS_A_SECOND)).clip(0, _MOST_POINTS)

@@ -58,8 +58,11 @@ def _horizontal(scene: Scene, calls: pl.LazyFrame) -> Iterator[Sign]:
         .group_by(*key, "dst")
         .agg(pl.col("failed").all(), pl.min("start"), pl.col("dst_local").first())
     )
-    sweeps = targets.with_columns(subnet=subnet).group_by(key)
-    sweeps = sweeps.agg(_SPAN, pl.sum("failed"), pl.mean("dst_local"), targets=pl.len(), subnets=pl.n_unique("subnet"))
+    sweeps = (
+        targets.with_columns(subnet=subnet)
+        .group_by(key)
+        .agg(_SPAN, pl.sum("failed"), pl.mean("dst_local"), targets=pl.len(), subnets=pl.n_unique("subnet"))
+    )
     # A client that has lost its link also fails against many web servers, but they are scattered.
     scattered_web = pl.col("dst_port").is_in([*services.WEB, 53, 123]) & (pl.col("subnets") > pl.col("targets") / 8)
     start = pl.when(scattered_web).then(64).when(pl.col("dst_local") > 0.5).then(3).otherwise(6)

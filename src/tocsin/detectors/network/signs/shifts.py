@@ -11,7 +11,7 @@ from tocsin.detectors.network.signs.sign import HOST, LEAST_POINTS, Sign
 from tocsin.findings import Reason
 from tocsin.phrases import lasting
 
-_FULL_POINTS = 30
+_FULL_POINTS = 10
 _MOST_POINTS = 8
 _MOST_SHIFTS = 10
 # One person sitting down is a shift on a network of one, so the evidence is full only from this many hosts on.

@@ -80,12 +80,17 @@ def opcode_set(name: str) -> Dataset:
 
 def opcodes() -> None:
     for name in ("big2015", "malicia"):
-        report(f"Opcodes, {name}", opcode_set(name), by("svm"))
+        report(f"Opcodes, {name}", opcode_set(name), by("kernel-ridge"))
 
 
 def selection() -> None:
     for name in ("big2015", "malicia"):
-        report(f"Opcodes, {name}, 3,000 of 30,000 patterns", opcode_set(name), by("svm", select=3000), random_too=False)
+        report(
+            f"Opcodes, {name}, 3,000 of 30,000 patterns",
+            opcode_set(name),
+            by("kernel-ridge", select=3000),
+            random_too=False,
+        )
 
 
 def plots() -> None:
@@ -97,7 +102,7 @@ def plots() -> None:
                 Path(folder, family).mkdir(exist_ok=True)
                 Image.fromarray(pixels).save(Path(folder, family, f"{number}.png"))
         dataset = trainer_for("pe").load([folder], TrainOptions(views=("image",), scan=ScanOptions(jobs=1)))
-    for method in ("svm", "knn", "cnn"):
+    for method in ("kernel-ridge", "svm", "knn", "cnn"):
         report(f"Byte plots, {method}", dataset, by(method), random_too=method != "cnn")
 
 

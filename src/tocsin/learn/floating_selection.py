@@ -80,7 +80,7 @@ def floating_selection(matrix: Matrix, labels: NDArray[Any], count: int) -> NDAr
     """The `count` columns that tell most about the labels beyond what any other chosen column tells, in their order.
 
     A column's worth is the least information that it adds to any one chosen column. After each step forward, a chosen
-    column that has become worth less than the best outside is dropped, once at most.
+    column that has become worth less than the best outside is dropped: each once at most, and `count` in all.
     """
     width = matrix.shape[1]
     if count >= width:
@@ -103,7 +103,7 @@ def floating_selection(matrix: Matrix, labels: NDArray[Any], count: int) -> NDAr
         added[best] = np.inf
         worth = np.minimum(worth, added)
         weakest = int(np.where(chosen & ~dropped, worth, np.inf).argmin())
-        can_drop = chosen[weakest] and not dropped[weakest]
+        can_drop = chosen[weakest] and not dropped[weakest] and dropped.sum() < count
         chosen[best] = True
         if can_drop and worth[weakest] < worth[~chosen].max():
             chosen[weakest], dropped[weakest] = False, True

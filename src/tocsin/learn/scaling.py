@@ -23,13 +23,17 @@ _FAR = 1e6
 class LogScaler(BaseEstimator):
     """A signed logarithm, since counts and sizes span many magnitudes, then mean 0 and variance 1.
 
-    A gap becomes the column's mean. A sparse matrix keeps its zeros and its scale, which suits TF-IDF.
+    A gap becomes the column's mean. A sparse matrix keeps its zeros, and its rows are at least of length 1 on average.
     """
 
     def fit(self, matrix: Matrix) -> Self:
         """Learn each column's centre, spread and range."""
         self.keeps_sparse_ = is_sparse(matrix)
         if self.keeps_sparse_:
+            # Selection leaves rows shorter than 1, which a penalised method would take for weak evidence.
+            values = np.nan_to_num(matrix.tocsr().data, posinf=1, neginf=1).clip(-1e6, 1e6)
+            length = float(np.sqrt(values @ values / max(matrix.shape[0], 1)))
+            self.spread_ = np.full(matrix.shape[1], length if 0 < length < 1 else 1.0)
             return self
         logs = np.ma.masked_invalid(signed_log(dense(sample_rows(matrix, _ROWS_FOR_STATISTICS, 0))))
         self.mean_ = logs.mean(axis=0).filled(0)
@@ -45,7 +49,9 @@ class LogScaler(BaseEstimator):
             from scipy.sparse import csr_matrix
 
             scaled = csr_matrix(matrix, dtype=np.float64, copy=True)
-            scaled.data = signed_log(np.nan_to_num(scaled.data, posinf=1e12, neginf=-1e12))
+            scaled.data = (
+                signed_log(np.nan_to_num(scaled.data, posinf=1e12, neginf=-1e12)) / self.spread_[scaled.indices]
+            )
             return scaled
         logs = signed_log(dense(matrix))
         if not np.isfinite(logs).all():

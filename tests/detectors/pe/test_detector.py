@@ -176,3 +176,9 @@ def test_a_download_with_another_checksum_is_discarded(cli, hub, tmp_path):
     run = cli("models", "pull", env=hub.env)
     assert (run.status, "SHA-256" in run.stderr) == (2, True)
     assert not list(tmp_path.rglob("*.model"))
+
+
+def test_irregular_tables_past_the_limit_are_refused(program, monkeypatch):
+    monkeypatch.setattr("tocsin.detectors.pe.parser._MOST_STRUCTURES", 30)
+    (coverage,) = tocsin.scan(program, offline=True).coverage
+    assert "more than the limit of 30 entries" in coverage.notes[0]

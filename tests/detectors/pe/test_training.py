@@ -79,7 +79,8 @@ def test_a_network_trained_on_folders_scans_without_pytorch(folders, tmp_path):
     options = TrainOptions(method="mlp", features="compact", folds=1, parameters={"epochs": 3}, scan=ONE_JOB)
     train("pe", [str(folders)], tmp_path / "net.model", options)
     script = (
-        "import sys, tocsin; sys.path.insert(0, sys.argv[3]); found = tocsin.scan(sys.argv[1], model=sys.argv[2]).findings;"
+        "import sys, tocsin; sys.path.insert(0, sys.argv[3]);"
+        "found = tocsin.scan(sys.argv[1], model=sys.argv[2]).findings;"
         "print(len(found), bool(found[0].reasons))"
     )
     (tmp_path / "torch.py").write_text("raise ImportError")

@@ -97,12 +97,12 @@ def observed(path):
 
 def test_every_view_runs_on_each_processor_and_the_graph_tells_the_same_module_from_another(corpus):
     builds = {row["arch"]: observed(row["path"]) for row in corpus if row["file"].endswith("_win32event.pyd")}
-    stranger = observed(next(row["path"] for row in corpus if row["file"].endswith("_win32clipboard.pyd")))
+    others = {row["arch"]: row["path"] for row in corpus if row["file"].endswith("_win32clipboard.pyd")}
     assert builds.keys() == {"x86", "x64", "arm64"}
     assert all(view.sketch.any() for sample in builds.values() for view in sample.views.values())
     assert "ldr" in builds["arm64"].views["opcodes"].sequence.split()
     assert "WaitForSingleObject" in builds["arm64"].views["callgraph"].terms
-    graphs = np.stack([sample.views["callgraph"].sketch for sample in (builds["x86"], stranger)])
+    graphs = np.stack([sample.views["callgraph"].sketch for sample in (builds["arm64"], observed(others["arm64"]))])
     same, other = likeness(builds["x64"].views["callgraph"].sketch, graphs)
     assert same > other
 

@@ -60,10 +60,13 @@ def microseconds(text: str) -> int:
 
 
 def number(value: Any) -> int:
-    """A process id or a mask, which Security writes in hexadecimal and Sysmon in decimal."""
+    """An id or a mask, which Security writes in hexadecimal and Sysmon in decimal."""
     if isinstance(value, int):
         return value
-    return -1 if value in (None, "", "-") else int(value, 16 if value[:2].lower() == "0x" else 10)
+    if value in (None, "", "-"):
+        return -1
+    # Through a float, as spreadsheets and JSON tools write 4688.0 and 4.688E3.
+    return int(value, 16) if str(value)[:2].lower() == "0x" else int(float(value))
 
 
 def _text(fields: Fields, name: str) -> str:

@@ -9,12 +9,13 @@ _XML = re.compile(r"<Event[\s>][^<]*<System>")
 _JSON_ID = re.compile(r'"(EventID|EventId|event_id)"\s*:')
 _JSON_CHANNEL = re.compile(r'"(Channel|LogName|ProviderName|SourceName|Provider|winlog|log_name)"\s*:')
 _PROVIDER = re.compile(r"Microsoft-Windows-[\w-]+|Service Control Manager")
+_EVENT_ID = re.compile(r"\d{1,5}(\.0+)?")
 _TABLE_COLUMNS = {"time", "eventid", "pid", "image"}
 
 
 def is_viewer_row(cells: list[str]) -> bool:
     """Level, time, provider, event id, task and message."""
-    return len(cells) >= 6 and cells[3].isascii() and cells[3].isdigit() and len(cells[3]) <= 5 and bool(cells[2])
+    return len(cells) >= 6 and bool(cells[2] and _EVENT_ID.fullmatch(cells[3]))
 
 
 def viewer_layout(source: Source) -> Layout | None:

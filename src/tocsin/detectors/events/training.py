@@ -93,7 +93,9 @@ class EventTrainer(Trainer):
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         """One row for each distinct process."""
         hosts, notes = read_labelled(inputs, options)
-        if not hosts[0].harmless or not (rows := list(learning.examples(hosts))):
+        # Each once, or the processes that all machines share would chain every recording into one group.
+        rows = list({example[0]: example for example in learning.examples(hosts)}.values())
+        if not hosts[0].harmless or not rows:
             raise TocsinError(f"{', '.join(inputs)}: figures need labelled events; name their column with --label")
         return Dataset(
             pl.DataFrame({"ngrams": [" ".join(tokens) for tokens, _, _ in rows]}),

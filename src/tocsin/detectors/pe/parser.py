@@ -22,6 +22,8 @@ _IMPORT_CHARACTERS = _ALPHANUMERIC + b"._?@$()<>"
 _EXPORT_CHARACTERS = _ALPHANUMERIC + b"!\"#$%&'()*+,-./:<>?[\\]^_`{|}~@"
 _LONGEST_NAME = 512
 _WIDEST_NAME_SPREAD = 128 << 20
+# pefile keeps a few kilobytes for each entry of a table.
+_MOST_STRUCTURES = 300_000
 _MACHINES_WITH_UNWIND_DATA = (0x8664, 0x200)
 
 
@@ -36,6 +38,10 @@ class Exports(NamedTuple):
 
 class _IrregularError(Exception):
     """The table needs pefile's own handling."""
+
+
+class _TooLargeError(Exception):
+    """Not pefile's own error, which it would turn into a warning."""
 
 
 def _require(condition: object) -> None:
@@ -64,6 +70,11 @@ class QuickPE(pefile.PE):
             self._mapping = Mapping(
                 np.frombuffer(data, np.uint8), np.array(spans, np.int64).reshape(-1, 4), len(self.header)
             )
+
+    def __unpack_data__(self, format: Any, data: bytes, file_offset: int) -> Any:
+        if len(self.__structures__) > _MOST_STRUCTURES:
+            raise _TooLargeError
+        return super().__unpack_data__(format, data, file_offset)
 
     def parse_relocations_directory(self, rva: int, size: int) -> Any:
         if self._mapping is None:
@@ -178,6 +189,9 @@ def parsed(data: bytes) -> Iterator[tuple[Any, str]]:
     try:
         pe = QuickPE(data)
         pe.full_load()
+    except _TooLargeError:
+        yield None, f"its tables are irregular, with more than the limit of {_MOST_STRUCTURES:,} entries"
+        return
     # On some damage pefile fails with whatever error its own code runs into.
     except Exception as error:
         yield None, error.value if isinstance(error, pefile.PEFormatError) else "its tables are damaged"

@@ -94,7 +94,8 @@ class ProgramTrainer(Trainer):
 
     def default_method(self, dataset: Dataset, options: TrainOptions) -> str:
         if _has_views(dataset):
-            return families.CONTENDERS[0]
+            # A kernel keeps its training rows, and rows of byte patterns are large.
+            return "svm" if "bytes" in options.views else "kernel-ridge"
         return super().default_method(dataset, options) if dataset.labels is None else "lightgbm"
 
     def contenders(self, dataset: Dataset, options: TrainOptions) -> list[str]:

@@ -13,6 +13,7 @@ from tocsin.detectors.trace.reading import read_traces
 from tocsin.detectors.trace.trace import Trace, checked, observe
 from tocsin.errors import InputError
 from tocsin.findings import Entities, Finding, stable_id
+from tocsin.intake.layout import find_layout
 from tocsin.learn import modelfile
 from tocsin.options import ScanOptions
 
@@ -28,11 +29,14 @@ class TraceDetector(Detector[Traces]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
         path = modelfile.last_of_kind(map(Path, options.models), "trace")
-        self._judge = FamilyJudge(modelfile.load(path, feature_version=1), "trace") if path else None
+        model = modelfile.load(path, feature_version=1) if path else None
+        self._judge = FamilyJudge(model, "trace") if model else None
+        self._trained_columns = model.manifest.settings.get("reading", {}).get("sequences", ()) if model else ()
 
     def read(self, recording: Recording) -> Iterator[Traces]:
         (part,) = recording.parts
-        traces = read_traces(part, self.options)
+        layout = find_layout(part.source) if self._trained_columns and part.format == "table" else None
+        traces = read_traces(part, self.options, sequence=layout.find(*self._trained_columns) if layout else None)
         while batch := list(islice(traces, _TRACES_AT_ONCE)):
             yield Traces(part, batch)
 

@@ -5,7 +5,7 @@ from sys import intern
 from typing import Any
 
 from tocsin.detectors.base import Part
-from tocsin.detectors.events.event import MEANINGS, Event, Fields, microseconds
+from tocsin.detectors.events.event import MEANINGS, Event, Fields, microseconds, number
 from tocsin.options import ScanOptions
 
 # What a record of the wrong shape raises on its way to becoming an event.
@@ -41,7 +41,9 @@ class Log:
     ) -> Event | None:
         """Count a record, and keep it if it is of interest. Without an id of its own, a record has its position."""
         coverage = self.part.coverage
-        channel, code = channel_of(channel_name), int(code)
+        channel, code = channel_of(channel_name), number(code)
+        if code < 0:
+            raise ValueError("the event has no id")
         self.channels.add(channel)
         meaning = MEANINGS.get((channel, code))
         if event := meaning and meaning(fields):
@@ -49,7 +51,7 @@ class Log:
             time = fields.get("UtcTime") or time
             event.time = time if isinstance(time, int) else microseconds(time)
             event.host, event.channel, event.code = intern(str(host or "")), channel, code
-            event.record = int(record) if record else coverage.read + coverage.skipped + 1
+            event.record = number(record) if record else coverage.read + coverage.skipped + 1
             event.source = self.source.name
             self.events.append(event)
         coverage.read += 1

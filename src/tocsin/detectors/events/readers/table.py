@@ -4,6 +4,7 @@ from sys import intern
 
 import polars as pl
 
+from tocsin.detectors.events.event import number
 from tocsin.detectors.events.readers.log import MALFORMED, Log
 from tocsin.detectors.events.recognise import table_layout
 from tocsin.errors import InputError
@@ -26,9 +27,9 @@ def _add(log: Log, row: tuple[str, ...], zoned: bool) -> None:
         **dict.fromkeys(("EventType", "AccessMask", "OperationType", "LogonType"), access),
         **dict.fromkeys(("CommandLine", "Details", "NewValue", "ImagePath", "ScriptBlockText"), text),
         **dict.fromkeys(_TARGETS, target),
-        "ProcessId" if code == "4688" else "ParentProcessId": ppid,
+        "ProcessId" if number(code) == 4688 else "ParentProcessId": ppid,
     }
-    channel = channel or ("Sysmon" if int(code) < 1000 else "Security")
+    channel = channel or ("Sysmon" if number(code) < 1000 else "Security")
     if event := log.add(channel, code, time, host, record, fields):
         event.zoned, event.recording, event.label = zoned, intern(recording or ""), intern(label or "")
 
@@ -44,8 +45,8 @@ def read(log: Log) -> None:
         )
         times = parse_times(frame["time"], log.options.timezone, log.options.dates)
         zoned = getattr(times.dtype, "time_zone", None) is not None
-        # A spreadsheet writes whole numbers with a decimal mark or a thousands separator.
-        whole = pl.col("event_id", "record_id", "pid", "ppid").str.replace_all(r"[.,]0{1,2}$|[.,'\s]", "")
+        # A spreadsheet writes whole numbers with a decimal comma or a thousands separator.
+        whole = pl.col("event_id", "record_id", "pid", "ppid").str.replace_all(r",0{1,2}$|[.,'\s](\d{3})\b", "$1")
         for row in frame.with_columns(times.cast(pl.Int64), whole).iter_rows():
             try:
                 _add(log, row, zoned)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tocsin.detectors.events.event import MEANINGS
+from tocsin.detectors.events.event import MEANINGS, number
 from tocsin.detectors.events.readers.log import MALFORMED, Log, channel_of
 from tocsin.detectors.events.recognise import is_viewer_row, viewer_layout
 from tocsin.errors import InputError
@@ -16,6 +16,7 @@ _SYSMON_FIELD = re.compile(r"^([A-Z][A-Za-z]+): ?(.*)$", re.MULTILINE)
 _VALUE = re.compile(r"^[^:：\n]{1,80}[:：](?:\t+| {2,})(.*)$", re.MULTILINE)
 _HEX = re.compile(r"0x[0-9a-fA-F]+")
 _ADDRESS = re.compile(r"\d+(\.\d+){3}|[0-9a-f]*:[0-9a-f:.]+")
+_TIME = re.compile(r"\d[:.]\d\d")
 _SUBJECT_VALUES = 4
 # What follows the subject, up to the last value that every version of Windows has in the same place.
 _ORDER = {
@@ -62,12 +63,13 @@ def _rows(log: Log) -> Iterator[list[str]]:
     with log.source.open_text() as stream:
         rows = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True)
         try:
-            started = False
             for row in rows:
                 if is_viewer_row(cells := [cell.strip() for cell in row]):
-                    started = True
                     yield cells
-                elif started and any(cells) and not (len(cells) > 3 and cells[1][:1].isalpha() and cells[3]):
+                # A title or a header has no time in it.
+                elif _TIME.search(" ".join(cells[1:])) or (
+                    rows.line_num > layout.skip_lines and sum(map(bool, cells)) in (1, 2, 3)
+                ):
                     log.reject()
         except csv.Error as error:
             raise InputError(f"the table is damaged ({error})") from error
@@ -80,7 +82,7 @@ def read(log: Log) -> None:
     times = parse_times(stamps, log.options.timezone, log.options.dates) if stamps.count() else stamps.cast(pl.Datetime)
     zoned = getattr(times.dtype, "time_zone", None) is not None
     for row, time in zip(_rows(log), times.cast(pl.Int64), strict=True):
-        channel, code = channel_of(row[2]), int(row[3])
+        channel, code = channel_of(row[2]), number(row[3])
         try:
             fields = _fields(channel, code, row[5]) if (channel, code) in MEANINGS else {}
             if event := log.add(row[2], code, time, "", None, fields):

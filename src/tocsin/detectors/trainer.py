@@ -72,6 +72,8 @@ class Trainer:
     own_methods: ClassVar[tuple[str, ...]] = ()
     """Names for `--method` that the kind handles itself, in `fit` or `baseline`."""
     default_false_alarms: ClassVar[float] = 0.01
+    remembered_rows: ClassVar[int] = 200_000
+    """A model keeps a hash of at most this many training rows, so that `evaluate` can tell them from new ones."""
     malicious_rarity: ClassVar[float | None] = None
     """If given, `malicious` gets a threshold with this many times fewer false alarms than `suspicious`."""
 
@@ -155,5 +157,7 @@ def require_read(coverage: Iterable[Coverage]) -> list[str]:
         if record.status == "unassessed":
             raise TocsinError(f"{record.source}: {'; '.join(record.notes)}")
         if record.status == "partial":
-            notes.append(f"{record.source}: {record.skipped:,} records skipped: {'; '.join(record.notes)}")
+            notes.append(
+                f"{Path(record.source).name}: {record.skipped:,} records skipped; {'; '.join(record.notes[:2])}"
+            )
     return notes

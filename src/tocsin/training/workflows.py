@@ -18,7 +18,6 @@ from tocsin.learn.modelfile import Card, Model
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
 
 _READING_OPTIONS = ("label", "normal", "sequences", "categories", "drop", "group", "time", "views", "features")
-_REMEMBERED_ROWS = 200_000
 
 _log = logging.getLogger("tocsin")
 
@@ -69,9 +68,12 @@ def evaluate(path: Path, inputs: Sequence[str], options: TrainOptions | None = N
     ]
     if (columns := getattr(getattr(fitted, "encoder", None), "columns", None)) and dataset.identities is None:
         dataset = _narrowed(inputs, dataset, columns)
-    seen = np.isin(splits.identities(dataset), model.arrays.get("training_rows", ()))
-    if seen.mean() > 0.5:
-        notes.append(f"{seen.sum():,} of these rows were in training, so these figures flatter the model")
+    identities, remembered = splits.identities(dataset), model.arrays.get("training_rows", np.empty(0, np.uint64))
+    seen, is_sample = np.isin(identities, remembered), len(remembered) == trainer.remembered_rows
+    if seen.any() and (is_sample or seen.mean() > 0.5):
+        # A sample holds the lowest hashes, so rows with hashes that low tell the share of all.
+        share = seen[identities <= remembered.max()].mean() if is_sample else seen.mean()
+        notes.append(f"about {share:.0%} of these rows were in training, so these figures flatter the model")
     elif seen.any():
         notes.append(f"{seen.sum():,} rows that were also in training were left out")
         dataset = dataset.take(np.flatnonzero(~seen))
@@ -210,7 +212,7 @@ def _finished(trainer: Trainer, inputs: Sequence[str], plan: Plan, trial: Trial,
     manifest.feature_version = trainer.feature_version
     manifest.features = options.features or manifest.features
     manifest.settings["reading"] = {name: getattr(options, name) for name in _READING_OPTIONS}
-    model.arrays["training_rows"] = np.unique(splits.identities(dataset))[:_REMEMBERED_ROWS]
+    model.arrays["training_rows"] = np.unique(splits.identities(dataset))[: trainer.remembered_rows]
     notes, figures = [*dataset.notes, *giveaways(dataset)], {}
     if trial.calibration is not None and trial.threshold is not None:
         model.calibration, manifest.thresholds["suspicious"] = trial.calibration, trial.threshold

@@ -97,8 +97,8 @@ class TableDetector(Detector[Table]):
 def _reason(contribution: Contribution, value: float | str | None) -> Reason:
     column, share, token, usual = contribution
     if token is not None:
-        return Reason(f"{column} {'contains' if f' {token} ' in f' {value} ' else 'lacks'} “{token}”", share)
-    shown = "missing" if value is None else f"{value:,.6g}" if isinstance(value, float) else f"“{value}”"
+        return Reason(f"{column} {'contains' if f' {token} ' in f' {value} ' else 'lacks'} '{token}'", share)
+    shown = "missing" if value is None else f"{value:,.6g}" if isinstance(value, float) else f"'{value}'"
     return Reason(f"{column} is {shown}" + ("" if usual is None else f"; the harmless median is {usual:,.6g}"), share)
 
 

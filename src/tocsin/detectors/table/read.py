@@ -1,6 +1,5 @@
 """CSV, ARFF, Parquet and npz as frames, and their columns as numbers or text."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator
@@ -11,11 +10,9 @@ import polars as pl
 
 from tocsin.detectors.base import Part, Recording
 from tocsin.errors import InputError
+from tocsin.intake.arff import arff_batches
 from tocsin.intake.layout import find_layout
 from tocsin.intake.tables import is_missing, numbers, table_batches
-
-_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
-_ARFF_ROWS_PER_BATCH = 50_000
 
 
 @dataclass
@@ -98,25 +95,5 @@ def _arrays(parts: list[Part]) -> Iterator[Table]:
 
 
 def _arff(part: Part) -> Iterator[Table]:
-    lines = (line for line in map(str.strip, part.source.lines()) if line and not line.startswith("%"))
-    types: dict[str, str] = {}
-    for line in lines:
-        if attribute := _ATTRIBUTE.match(line):
-            types[attribute[1] or attribute[2] or attribute[3]] = attribute[4]
-        elif line.lower().startswith("@data"):
-            break
-    # Nominal values that are all numbers, as in the UCI tables, are ordered codes and stay numbers.
-    categories = {name for name, kind in types.items() if re.match(r"string|date|\{.*[a-z]", kind, re.IGNORECASE)}
-    while batch := [_arff_row(line, types) for _, line in zip(range(_ARFF_ROWS_PER_BATCH), lines, strict=False)]:
-        frame = pl.DataFrame(batch, dict.fromkeys(types, pl.String), orient="row")
-        yield Table(part, frame.select(pl.all().replace("?", None)), categories=categories)
-
-
-def _arff_row(line: str, types: dict[str, str]) -> list[str]:
-    if line.startswith("{"):
-        raise InputError("it is a sparse ARFF file; save it in the dense form")
-    quote = min("'\"", key=lambda mark: (line + mark).index(mark))
-    cells = [cell.strip() for cell in next(csv.reader([line], quotechar=quote, escapechar="\\", skipinitialspace=True))]
-    if len(cells) != len(types):
-        raise InputError(f"a row has {len(cells)} values for {len(types)} attributes: {line[:60]}")
-    return cells
+    for frame, categories in arff_batches(part.source):
+        yield Table(part, frame, categories=categories)

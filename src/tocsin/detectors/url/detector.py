@@ -1,0 +1,197 @@
+"""The `url` detector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tocsin.detectors.base import Detector, Recording
+from tocsin.detectors.url import uci
+from tocsin.detectors.url.judge import FeatureJudge, NetworkJudge, Thresholds, chosen_model
+from tocsin.detectors.url.link import Link
+from tocsin.detectors.url.lists import Ranking
+from tocsin.detectors.url.model import METHOD
+from tocsin.detectors.url.overrides import Override, Overrides
+from tocsin.detectors.url.read import Links, read_links
+from tocsin.errors import TocsinError
+from tocsin.findings import Entities, Finding, Reason, stable_id
+from tocsin.options import ScanOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tocsin.detectors.url.online import Visit, Visitor
+    from tocsin.detectors.url.page import Page
+    from tocsin.detectors.url.page_judge import PageJudge
+
+_TITLES = {
+    "malicious": "Phishing link",
+    "suspicious": "Possible phishing link",
+    "unflagged": "Link below the threshold",
+}
+_VISITS_PER_BATCH = 32
+
+
+@dataclass
+class _Subjects:
+    """The links of a batch, and by position what is known beyond their text."""
+
+    links: list[Link]
+    pages: dict[int, Page] = field(default_factory=dict)
+    visits: dict[int, Visit] = field(default_factory=dict)
+
+
+class LinkDetector(Detector[Links]):
+    def __init__(self, options: ScanOptions) -> None:
+        super().__init__(options)
+        self.model = chosen_model(options.models, for_pages=False)
+        is_network = self.model.manifest.method == METHOD
+        self.judge = NetworkJudge(self.model, options.models) if is_network else FeatureJudge(self.model)
+        self.thresholds = Thresholds(self.model, "link")
+        self._overrides = Overrides(options)
+        self._ranking = Ranking.read(options.ranking) if options.ranking else None
+
+    @cached_property
+    def visitor(self) -> Visitor:
+        from tocsin.detectors.url.online import Visitor
+
+        return Visitor()
+
+    @cached_property
+    def _pages(self) -> PageJudge:
+        from tocsin.detectors.url.page_judge import PageJudge
+
+        return PageJudge(chosen_model(self.options.models, for_pages=True))
+
+    def read(self, recording: Recording) -> Iterator[Links]:
+        for batch in read_links(recording.parts[0]):
+            if not self.options.online or batch.page:
+                yield batch
+            else:  # Each visit holds a page in memory.
+                starts = range(0, len(batch.links), _VISITS_PER_BATCH)
+                yield from (Links(batch.part, batch.links[at : at + _VISITS_PER_BATCH]) for at in starts)
+
+    def features(self, batch: Links) -> pl.DataFrame:
+        """A saved page is one row; the links in it are not."""
+        import polars as pl
+
+        from tocsin.detectors.url.lexical import lexical_features
+
+        if self.options.features not in (None, "uci", "lexical"):
+            raise TocsinError(f"links have no features {self.options.features!r} to write; choose uci or lexical")
+        subjects = self._subjects(Links(batch.part, [], batch.page) if batch.page else batch)
+        names = [(link.given, link.url, link.host) for link in subjects.links]
+        if self.options.features == "lexical":
+            values = lexical_features(subjects.links)
+        else:
+            known = [self._known(subjects, at) for at in range(len(names))]
+            if batch.page and not names:
+                names, known = [(batch.part.source.name, None, None)], [uci.page_features(batch.page)]  # type: ignore[list-item]
+            values = pl.DataFrame(known, dict.fromkeys(uci.COLUMNS, pl.Int8))
+        return pl.DataFrame(names, dict.fromkeys(("subject", "url", "host"), pl.String), orient="row").hstack(values)
+
+    def findings(self, batch: Links) -> Iterator[Finding]:
+        source, subjects = batch.part.source.name, self._subjects(batch)
+        if batch.page and not batch.page.address:
+            yield self._pages.alone(batch.page, source)
+        if subjects.links:
+            yield from self._link_findings(subjects, source)
+
+    def _subjects(self, batch: Links) -> _Subjects:
+        subjects = _Subjects(batch.links)
+        if batch.page and (address := batch.page.address):
+            subjects = _Subjects([address, *(link for link in batch.links if link.url != address.url)], {0: batch.page})
+        elif self.options.online and not batch.page:
+            wanted = [at for at, link in enumerate(batch.links) if not self._overrides.lists.find(link)]
+            subjects.visits = dict(zip(wanted, self.visitor.visit([batch.links[at] for at in wanted]), strict=True))
+            for at, visit in subjects.visits.items():
+                subjects.pages |= {at: visit.page} if visit.page else {}
+                for problem in visit.problems:
+                    batch.part.coverage.fall_short(f"--online: {problem}")
+        return subjects
+
+    def _known(self, subjects: _Subjects, at: int) -> uci.Values:
+        link = subjects.links[at]
+        values = uci.address_features(link)
+        if visit := subjects.visits.get(at):
+            values |= uci.visit_features(visit)
+            link = visit.final
+        if page := subjects.pages.get(at):
+            values |= uci.page_features(page)
+        if self._ranking:
+            values |= uci.ranking_features(link, self._ranking)
+        if self.options.block:
+            values["Statistical_report"] = -1 if (found := self._overrides.lists.find(link)) and found.blocked else 1
+        return values
+
+    def _link_findings(self, subjects: _Subjects, source: str) -> Iterator[Finding]:
+        """A link that redirects is as bad as the worse of its own text and its destination's."""
+        moved = [at for at, visit in subjects.visits.items() if visit.hops]
+        links = [*subjects.links, *(subjects.visits[at].final for at in moved)]
+        origins: Sequence[int] = [*range(len(subjects.links)), *moved]
+        scored = self.judge.score(links, lambda row: self._known(subjects, origins[row]))
+        overrides = self._overrides.find(links, scored.established)
+        scores, worse = scored.scores[: len(subjects.links)].copy(), {}
+        for row, at in enumerate(moved, len(subjects.links)):
+            if scored.scores[row] > scores[at]:
+                scores[at], worse[at] = scored.scores[row], row
+            if (override := overrides.pop(row, None)) and override.verdict != "unflagged":
+                overrides[at] = override
+
+        flagged = np.flatnonzero(scores >= self.thresholds.suspicious).tolist()
+        reasons = dict(
+            zip(flagged, scored.explain([worse.get(at, at) for at in flagged]) if flagged else (), strict=True)
+        )
+        shown = list(range(len(scores))) if self.options.all else sorted({*flagged, *overrides, *subjects.pages})
+        rates = self.thresholds.false_alarms(scores[shown])
+        for at, score, false_alarms in zip(shown, scores[shown].tolist(), rates, strict=True):
+            link, verdict, visit = links[at], self.thresholds.verdict(score), subjects.visits.get(at)
+            end = visit.final if visit else link
+            finding = Finding(
+                id=stable_id("url", link.url),
+                kind="url",
+                source=source,
+                subject=link.given,
+                verdict=verdict,
+                score=score,
+                title=_TITLES[verdict],
+                reasons=reasons.get(at, []),
+                false_alarms=false_alarms,
+                model=self.judge.name,
+                entities=Entities(domains=[end.host]) if end.suffix else Entities(addresses=[end.host.strip("[]")]),
+                details={"url": end.url, "host": end.host},
+            )
+            if link.wrappers:
+                finding.details["wrappers"] = list(link.wrappers)
+            if visit and visit.hops:
+                finding.details["redirects"] = visit.hops
+                finding.reasons.append(Reason(f"It redirects to {end.url[:200]}", 0))
+            if page := subjects.pages.get(at):
+                self._pages.add_to(finding, page, self.thresholds, established=scored.established[worse.get(at, at)])
+            if override := overrides.get(at):
+                self._apply(override, finding, link)
+            if finding.verdict != "unflagged":
+                finding.attack = ["T1566.002"]
+                finding.details["uci"] = self._known(subjects, at)
+            yield finding
+
+    def _apply(self, override: Override, finding: Finding, link: Link) -> None:
+        floors = {
+            "unflagged": 0,
+            "suspicious": self.thresholds.suspicious,
+            "malicious": min(self.thresholds.malicious, 1),
+        }
+        decides = override.final or finding.score < floors[override.verdict]
+        finding.reasons = [Reason(override.reason, float(decides)), *([] if override.final else finding.reasons)]
+        if decides:
+            finding.verdict, finding.title, finding.false_alarms = override.verdict, override.title, None
+            finding.score = float(override.verdict == "malicious") if override.final else floors[override.verdict]
+        if link.shown:
+            finding.details["shown"] = link.shown
+
+
+DETECTOR = LinkDetector

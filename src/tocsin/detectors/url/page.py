@@ -1,0 +1,108 @@
+"""A saved page or a mail's HTML: its links, and what its markup shows. Nothing in it is run or fetched."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ada_url import join_url
+from selectolax.lexbor import LexborHTMLParser
+
+from tocsin.detectors.url.link import Link, parse_or_none
+from tocsin.errors import InputError
+
+LARGEST = 32 << 20
+# The parser's time grows with the square of the nesting.
+_MOST_OPEN_TAGS = 20_000
+_NESTING_TAG = re.compile(r"<(/?)(?:div|span|table|font|b|i|em|strong|ul|ol|dl|section|center|blockquote)\b", re.I)
+_SAVED_FROM = re.compile(
+    r"<!--\s*(?:saved from url=\(\d+\)|Page saved with SingleFile\s+url: )(\S+?)\s*(?:-->|\s)", re.I
+)
+_REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+_NAMES_A_SITE = re.compile(
+    r"(https?://|www\.)\S+|[\w.-]+\.(com|net|org|gov|edu|(co\.)?(uk|jp|de|fr|br|au))(/\S*)?", re.I
+)
+_NO_SITE = re.compile(r"\s*(#|$|(mailto|tel|sms|cid|about|callto):|javascript:\s*(void\W*0?\W*|;)?\s*$)", re.IGNORECASE)
+_TEXT_LINK = re.compile(r"\b(?:h[tx]{2}ps?(?:://|\[://\]|\[:\]//)|www\.)[^\s<>\"]+", re.IGNORECASE)
+
+
+@dataclass
+class Page:
+    """`address` is where it came from, if that is known."""
+
+    html: str
+    address: Link | None = None
+
+    @classmethod
+    def saved(cls, html: str) -> "Page":
+        """Browsers note the address in a comment. A page's own canonical link is not believed: copies keep it."""
+        found = _SAVED_FROM.search(html[:4096])
+        return cls(html, parse_or_none(found[1]) if found else None)
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        closing = _NESTING_TAG.findall(self.html) if self.html.count("<") > _MOST_OPEN_TAGS else []
+        if len(closing) - 2 * closing.count("/") > _MOST_OPEN_TAGS:
+            raise InputError(f"its markup nests deeper than the limit of {_MOST_OPEN_TAGS:,} elements")
+        return LexborHTMLParser(self.html)
+
+    def values(self, selector: str, attribute: str) -> list[str]:
+        """The attribute of each element that matches, or "" where it has none."""
+        return [(node.attributes.get(attribute) or "").strip() for node in self.tree.css(selector)]
+
+    @cached_property
+    def base(self) -> str | None:
+        own = self.address.url if self.address else None
+        return next((_joined(own, href) for href in self.values("base[href]", "href")), own)
+
+    def resolve(self, reference: str) -> Link | None:
+        """None for a reference that leads to no web site, or to the page's own where that is unknown."""
+        target = _joined(self.base, reference)
+        return parse_or_none(target) if target else None
+
+    def links(self) -> Iterator[tuple[str, str]]:
+        """Each place that the page can send a reader or a form to, with the text that it is shown under."""
+        refreshes = (_REFRESH.search(content) for content in self.values("meta[http-equiv=refresh i]", "content"))
+        targets = [
+            (node.attributes.get("href") or "", node.text().strip()) for node in self.tree.css("a[href], area[href]")
+        ]
+        others = *self.values("form[action]", "action"), *self.values("iframe[src], frame[src]", "src")
+        for reference, text in (
+            *targets,
+            *((each, "") for each in (*others, *(found[1] for found in refreshes if found))),
+        ):
+            if not _NO_SITE.match(reference) and (target := _joined(self.base, reference)):
+                yield (
+                    reference.strip() if reference.lstrip().lower().startswith(("http://", "https://")) else target,
+                    text,
+                )
+
+
+def named_site(text: str) -> Link | None:
+    """The site that a link's text claims to lead to."""
+    return parse_or_none(text) if len(text) < 2048 and _NAMES_A_SITE.fullmatch(text) else None
+
+
+def links_in_text(text: str) -> list[str]:
+    """Punctuation after a link belongs to the sentence, as does a bracket that the link did not open."""
+    return [_trimmed(link) for link in _TEXT_LINK.findall(text)]
+
+
+def _trimmed(link: str) -> str:
+    end, unopened = (
+        len(link),
+        {close: link.count(close) - link.count(opening) for opening, close in (("(", ")"), ("[", "]"))},
+    )
+    while (last := link[end - 1]) in ".,;:!?'*" or unopened.get(last, 0) > 0:
+        unopened[last] = unopened.get(last, 0) - 1
+        end -= 1
+    return link[:end]
+
+
+def _joined(base: str | None, reference: str) -> str | None:
+    unknown = "https://unknown.invalid/"
+    try:
+        target = join_url(base or unknown, reference)
+    except ValueError:
+        return None
+    return None if target.startswith(unknown) else target

@@ -1,0 +1,175 @@
+"""Lists, tables, mail and saved pages as batches of parsed links."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from tocsin.detectors.base import Part
+from tocsin.detectors.url.link import Link, NotALinkError, parse
+from tocsin.detectors.url.recognise import link_column
+from tocsin.intake import limits
+from tocsin.intake.layout import key
+
+if TYPE_CHECKING:
+    from tocsin.detectors.url.page import Page
+
+_LINKS_PER_BATCH = 4096
+_NAMED_SKIPS = 10
+HEADINGS = frozenset({"url", "urls", "link", "links", "domain", "domains", "website", "uri", "host"})
+
+
+@dataclass
+class Links:
+    """`page` is the saved page that they were found in; `cells` are other columns of their table, if asked for."""
+
+    part: Part
+    links: list[Link]
+    page: "Page | None" = None
+    cells: dict[str, list[str | None]] = field(default_factory=dict)
+
+
+class _PageRecord(msgspec.Struct):
+    html: str
+    url: str | None = None
+    label: bool | int | str | None = None
+
+
+def read_links(part: Part, columns: Iterable[str] = ()) -> Iterator[Links]:
+    """`columns` are read too, where a table has them."""
+    with part.reading():
+        if part.format == "table":
+            yield from _table(part, columns)
+        else:
+            yield from _READERS[part.format](part)
+
+
+def _parsed(part: Part, texts: Iterable[tuple[int, str]], place: str) -> tuple[list[Link], list[int]]:
+    """The links among numbered texts, with their numbers. The others are counted, and the first few named."""
+    links, numbers, coverage = [], [], part.coverage
+    for number, text in texts:
+        try:
+            links.append(parse(text))
+            numbers.append(number)
+        except NotALinkError as error:
+            named = f"{place} {number} is {error}: {text[:80]}"
+            coverage.skip(1, named if coverage.skipped < _NAMED_SKIPS else f"more {place}s are not links")
+    coverage.read += len(links)
+    return links, numbers
+
+
+def _arguments(part: Part) -> Iterator[Links]:
+    return _batches(part, enumerate(msgspec.json.decode(part.source.read_bytes(), type=list[str]), 1), "item")
+
+
+def _list(part: Part) -> Iterator[Links]:
+    lines = (
+        (number, line) for number, line in enumerate(map(str.strip, part.source.lines()), 1) if line and line[0] != "#"
+    )
+    first = [line for line in islice(lines, 1) if key(line[1]) not in HEADINGS]
+    return _batches(part, chain(first, lines), "line")
+
+
+def _batches(part: Part, texts: Iterator[tuple[int, str]], place: str) -> Iterator[Links]:
+    while batch := list(islice(texts, _LINKS_PER_BATCH)):
+        yield Links(part, _parsed(part, batch, place)[0])
+
+
+def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
+    from tocsin.intake.tables import table_batches
+
+    found = link_column(part.source)
+    assert found is not None
+    layout, column = found
+    present = {wanted: name for wanted in columns if (name := layout.find(wanted))}
+    if not present:
+        part.coverage.note(f"links were read from the column {column}")
+    done = 0
+    for table in table_batches(part.source, layout, part.coverage, {column, *present.values()}):
+        for rows in table.iter_slices(_LINKS_PER_BATCH):
+            cells = ((number, text) for number, text in enumerate(rows[column].to_list(), done + 1) if text)
+            links, numbers = _parsed(part, cells, "row")
+            kept = [number - done - 1 for number in numbers] if present else []
+            yield Links(
+                part, links, cells={wanted: rows[name].gather(kept).to_list() for wanted, name in present.items()}
+            )
+            done += len(rows)
+
+
+def _found(part: Part, targets: Iterable[tuple[str, str]]) -> list[Link]:
+    """Each distinct link of a document once, marked if any of its texts names another site."""
+    from tocsin.detectors.url.page import named_site
+
+    texts: dict[str, list[str]] = {}
+    for target, text in targets:
+        texts.setdefault(target, []).append(text)
+    links = _parsed(part, enumerate(texts, 1), "link")[0]
+    for link in links:
+        claimed = filter(None, map(named_site, texts[link.given]))
+        link.shown = next((each.host for each in claimed if each.site != link.site), None)
+    return links
+
+
+def _page(part: Part) -> Iterator[Links]:
+    from tocsin.detectors.url.page import LARGEST, Page
+
+    page = Page.saved(part.source.read_text(LARGEST))
+    links = _found(part, page.links())
+    part.coverage.read += 1
+    if any(script.text().strip() for script in page.tree.css("script:not([type*=json])")):
+        part.coverage.note("the page's scripts were not run, so what they would show or fetch is unknown")
+    yield Links(part, links, page)
+
+
+def _pages(part: Part) -> Iterator[Links]:
+    """JSON Lines of pages, for training."""
+    from tocsin.detectors.url.link import parse_or_none
+    from tocsin.detectors.url.page import Page
+
+    for number, line in enumerate(part.source.lines(), 1):
+        try:
+            record = msgspec.json.decode(line, type=_PageRecord) if line.strip() else None
+        except msgspec.DecodeError as error:
+            part.coverage.skip(1, f"line {number} is no page: {error}")
+            continue
+        if record:
+            part.coverage.read += 1
+            page = Page(record.html, parse_or_none(record.url or ""))
+            yield Links(part, [], page, {"label": [None if record.label is None else str(record.label)]})
+
+
+def _mail(part: Part) -> Iterator[Links]:
+    import email
+    import email.policy
+
+    from tocsin.detectors.url.page import Page, links_in_text
+
+    content = part.source.read_bytes(limits.MAIL_BYTES)
+    if (part.source.encoding or "").lower().startswith(("utf-16", "utf-32")):
+        content = part.source.read_text(limits.MAIL_BYTES).encode()
+    message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
+    targets: list[tuple[str, str]] = []
+    for piece in message.walk():
+        # Attachments arrive as sources of their own.
+        if piece.get_content_type() in ("text/plain", "text/html") and not piece.get_filename():
+            try:
+                text = piece.get_content()
+            except LookupError:
+                text = bytes(piece.get_payload(decode=True)).decode(errors="replace")
+            if piece.get_content_subtype() == "html":
+                page = Page(text)
+                targets += page.links()
+                page.tree.strip_tags(["a", "script", "style"])
+                text = page.tree.text(separator=" ")
+            targets += [(link, "") for link in links_in_text(text)]
+    if any("Boundary" in type(defect).__name__ for piece in message.walk() for defect in piece.defects):
+        part.coverage.fall_short("the message is cut off or its parts are damaged")
+    if not targets:
+        part.coverage.read += 1
+        part.coverage.note("the message's text holds no links; its wording is not judged")
+    yield Links(part, _found(part, targets))
+
+
+_READERS = {"arguments": _arguments, "list": _list, "page": _page, "pages": _pages, "mail": _mail}

@@ -1,0 +1,66 @@
+"""The targets of links that mail filters and search engines have wrapped. A wrapper is known by its host alone."""
+
+import base64
+import re
+import string
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from ada_url import parse_search_params
+
+_GOOGLE = re.compile(r"(www\.)?google\.(com|(com?\.)?[a-z]{2})")
+_SAFE_LINKS = re.compile(r"([a-z0-9-]+\.)?safelinks\.protection\.(outlook\.(com|cn)|office365\.us|apps\.mil)")
+_PROOFPOINT = re.compile(r"urldefense\.(proofpoint\.com|com|us)")
+_PROOFPOINT_3 = re.compile(r"/v3/__(.+?)__;([\w-]*)!")
+_RUN_LENGTHS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_"
+
+WRAPPER_NAMES = frozenset({"google", "outlook", "office365", "apps", "proofpoint", "urldefense"})
+"""The names of the wrappers' domains, so that other links cost only one look-up."""
+
+
+def unwrap(host: str, rest: str) -> tuple[str, str] | None:
+    """The wrapper's name and the link inside it. `rest` is the path, query and fragment."""
+    for name, pattern, target_of in _WRAPPERS:
+        if pattern.fullmatch(host) and (target := target_of(rest)):
+            return name, target
+    return None
+
+
+def _parameter(rest: str, *names: str) -> str | None:
+    """None if there are rival values, because nobody outside knows which one the wrapper follows."""
+    parameters = parse_search_params(rest.partition("#")[0].partition("?")[2])
+    values = {value for name in names for value in parameters.get(name, ()) if value.lower().startswith("http")}
+    return values.pop() if len(values) == 1 else None
+
+
+def _google(rest: str) -> str | None:
+    if amp := re.match(r"/amp/(s/)?(.+)", rest):
+        return f"http{'s' if amp[1] else ''}://{unquote(amp[2])}"
+    return _parameter(rest, "q", "url") if rest.startswith("/url?") else None
+
+
+def _proofpoint(rest: str) -> str | None:
+    if rest.startswith("/v1/"):
+        return _parameter(rest, "u")
+    if rest.startswith("/v2/"):
+        return unquote((_parameter(rest, "u") or "").replace("-", "%").replace("_", "/"))
+    if not (found := _PROOFPOINT_3.match(rest)) or len(found[2]) % 4 == 1:
+        return None
+    # Each * stands for the next of the characters that follow in base64, and **A, **B, ... for 2, 3, ... bytes.
+    hidden = bytearray(base64.urlsafe_b64decode(found[2] + "=="))
+
+    def restore(mark: re.Match[bytes]) -> bytes:
+        first_length = len(hidden[:4].decode(errors="ignore")[:1].encode())
+        length = _RUN_LENGTHS.index(mark[1].decode()) + 2 if mark[1] else first_length
+        restored = bytes(hidden[:length])
+        del hidden[:length]
+        return restored
+
+    return re.sub(rb"\*(?:\*([\w-]))?", restore, found[1].encode()).decode(errors="replace")
+
+
+_WRAPPERS: tuple[tuple[str, re.Pattern[str], Callable[[str], str | None]], ...] = (
+    ("Safe Links", _SAFE_LINKS, lambda rest: _parameter(rest, "url")),
+    ("Proofpoint", _PROOFPOINT, _proofpoint),
+    ("Google", _GOOGLE, _google),
+)

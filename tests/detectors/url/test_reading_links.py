@@ -1,0 +1,215 @@
+"""Where a link leads, and finding links in what users have. Nothing here is ever requested."""
+
+from email.message import EmailMessage
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from publicsuffixlist import PSLFILE, PublicSuffixList
+
+import tocsin
+from tocsin.detectors.url.link import parse
+from tocsin.detectors.url.platforms import TENANT_SUFFIXES
+
+SCANNER = tocsin.Scanner(all=True)
+TARGET = "https://a.example/x?y=1&z=%20"
+
+
+def scan(*inputs):
+    return tocsin.Report.of(SCANNER.scan(*inputs))
+
+
+def scan_text(content, name="input"):
+    return scan(tocsin.Source(name, content if isinstance(content, bytes) else content.encode()))
+
+
+def details(link):
+    [finding] = tocsin.Report.of(SCANNER.scan_links([link])).findings
+    assert finding.subject == link
+    return finding.details
+
+
+@pytest.mark.parametrize(
+    ("link", "host"),
+    [
+        (r"http://a.example\@b.example", "a.example"),
+        (r"http://a.example\.b.example", "a.example"),
+        ("http://a.example@b.example", "b.example"),
+        ("http://a.example[.]x@b.example", "b.example"),
+        ("http://a.example#@b.example", "a.example"),
+        ("HTTP:a.example", "a.example"),
+        ("http://a.exam\tple./", "a.example"),
+        ("http://%61.example", "a.example"),
+        ("http://a。example", "a.example"),
+        ("http://bücher.example", "xn--bcher-kva.example"),
+        ("http://0xC0.0.02.1", "192.0.2.1"),
+        ("http://3221225985/", "192.0.2.1"),
+        ("http://[2001:db8:0::1]:8080/", "[2001:db8::1]"),
+        ("a.example:8080/x", "a.example"),
+        ("192.0.2.1/x", "192.0.2.1"),
+        ("hxxps://a[.]example/x", "a.example"),
+        ("hXXp[://]a(.)example", "a.example"),
+        ("http[:]//a{.}example", "a.example"),
+        ("http://a(dot)example", "a.example"),
+        ("a [.] example", "a.example"),
+        ("a dot example", "a.example"),
+        (r"http://a\.example/x", "a.example"),
+        ("<https://a.example/>", "a.example"),
+    ],
+)
+def test_the_host_is_the_one_a_browser_would_go_to(link, host):
+    assert details(link)["host"] == host
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        f"https://eur01.safelinks.protection.outlook.com/?url={quote(TARGET, '')}&data=05",
+        f"https://www.google.co.uk/url?sa=t&q=&url={quote(TARGET, '')}",
+        f"https://urldefense.proofpoint.com/v1/url?u={quote(TARGET, '')}&k=x",
+        "https://urldefense.proofpoint.com/v2/url?u=https-3A__a.example_x-3Fy-3D1-26z-3D-2520&d=x",
+        "https://urldefense.com/v3/__https://a.example/x?y=1*z**A20__;Jj0l!!token$",
+        "https://google.com/url?q=" + quote(f"https://safelinks.protection.outlook.com/?url={quote(TARGET, '')}", ""),
+    ],
+)
+def test_wrappers_are_undone(wrapped):
+    assert details(wrapped)["url"] == TARGET
+
+
+@pytest.mark.parametrize(
+    "host",
+    ["safelinks.protection.outlook.com.b.example", "google.example", "b.example/www.google.com", "sites.google.com"],
+)
+def test_only_the_real_host_is_a_wrapper(host):
+    assert details(f"https://{host}/url?url={quote(TARGET, '')}")["host"] == host.partition("/")[0]
+
+
+def test_a_line_that_is_no_link_is_counted_and_named():
+    report = scan_text(
+        "url\n# a comment\na.example\nsee you soon\n\nhttps://b.example/a,b\nnotes.txt\nc.example\nd.example\n"
+    )
+    [coverage] = report.coverage
+    assert len(report.findings) == 4
+    assert (coverage.status, coverage.read, coverage.skipped) == ("partial", 4, 2)
+    assert coverage.notes[0] == "line 4 is not a link: see you soon"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,URL,label\n1,https://a.example/,0\n2,b.example,1\n",
+        'Links seen;;\n\nWhen;Link ;Note\n1.2.2026;"https://a.example/";x\n;;\n2.2.2026;b.example;y\n'.encode("utf-16"),
+        "seen\tdestination\n1\thttps://a.example/\n2\thttps://b.example/\n",
+        "https://a.example/,phishing\nhttps://b.example/,fine\n",
+        "1,a.example\n2,b.example\n",
+        "domain,rank\na.example,1\nb.example,2\n",
+        "https://a.example/\r\nb.example\r\n".encode("utf-8-sig"),
+        '"url"\n"https://a.example/"\n"https://b.example/"\n',
+    ],
+)
+def test_lists_as_people_save_them(content):
+    report = scan_text(content)
+    assert sorted(finding.details["host"] for finding in report.findings) == ["a.example", "b.example"]
+    assert report.coverage[0].status == "assessed"
+
+
+def test_commas_inside_the_links_of_a_plain_list_are_kept():
+    links = ["https://a.example/x,y", "https://b.example/1,2", "https://c.example/?q=a"]
+    assert sorted(finding.subject for finding in scan_text("\n".join(links)).findings) == links
+
+
+@pytest.mark.parametrize(
+    "content", ["Dear all,\nsee https://a.example/ today.\nThanks\n", "setup.py\nREADME.md\nnotes.txt\nrun.log\n"]
+)
+def test_prose_and_file_names_are_not_taken_for_links(content):
+    assert scan_text(content).coverage[0].kind is None
+
+
+def test_a_mail_gives_its_links_and_the_one_that_lies_is_flagged():
+    message = EmailMessage()
+    message["From"], message["To"], message["Subject"] = "a@example.org", "b@example.org", "Hello"
+    message.set_content("Notes (https://plain.example/a_(b)).", cte="base64")
+    html = """<a href="https://library.example/?a=1&amp;b=2">https://www.bank.example/</a>
+        <a href="mailto:c@example.org">c</a>
+        <a href="https://docs.honest.example/">www.honest.example</a>"""
+    message.add_alternative(html, subtype="html", cte="quoted-printable")
+    found = {finding.subject: finding for finding in scan_text(message.as_bytes()).findings}
+    assert sorted(found) == [
+        "https://docs.honest.example/",
+        "https://library.example/?a=1&b=2",
+        "https://plain.example/a_(b)",
+    ]
+    liar = found["https://library.example/?a=1&b=2"]
+    assert liar.flagged
+    assert liar.reasons[0].text == "Its text shows www.bank.example, but it leads to library.example"
+    assert "shown" not in found["https://docs.honest.example/"].details
+
+
+def test_a_saved_page_gives_its_own_address_and_resolves_its_links():
+    html = """<!-- saved from url=(0024)https://site.example/a/b -->
+        <html><a href="../c">c</a><form action="//f.example/p">"""
+    found = {finding.details["url"]: finding for finding in scan_text(html).findings}
+    assert sorted(found) == ["https://f.example/p", "https://site.example/a/b", "https://site.example/c"]
+    assert 0 < found["https://site.example/a/b"].details["page_score"] < 1
+
+
+def test_markup_nested_past_the_limit_is_refused():
+    assert "nests deeper" in scan_text("<html>" + "<div>" * 50_000).coverage[0].notes[0]
+
+
+PIECES = [
+    "http://",
+    "hxxp://",
+    "a",
+    "xn--",
+    "xn--80a",
+    ".",
+    "..",
+    "[.]",
+    "[",
+    "]",
+    "@",
+    ":",
+    "/",
+    "\\",
+    "%",
+    "0x7f",
+    "1",
+    "é",
+]
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([*PIECES, "paypal", "com", "-", " ", "\0", "😀"]), max_size=8).map("".join),
+        max_size=40,
+    )
+)
+@example(
+    [
+        "http://.",
+        "http://..com",
+        "http://com",
+        "http://a..b.example",
+        "https://urldefense.com/v3/__*__;A!",
+        "x" * 70_000,
+    ]
+)
+def test_any_text_is_scored_or_counted(texts):
+    report = tocsin.Report.of(SCANNER.scan_links(texts))
+    assert (len(report.findings), report.coverage[0].skipped) == (
+        report.coverage[0].read,
+        len(texts) - len(report.findings),
+    )
+
+
+def test_sites_agree_with_the_public_suffix_list():
+    suffixes = PublicSuffixList()
+    rules = [
+        line.split()[0] for line in Path(PSLFILE).read_text(encoding="utf-8").splitlines() if line and line[0] != "/"
+    ]
+    links = [parse(f"http://a.b.{rule.replace('*', 'any').lstrip('!')}/") for rule in rules]
+    different = {link.suffix for link in links if link.site != suffixes.privatesuffix(link.host)}
+    assert different <= TENANT_SUFFIXES.keys()

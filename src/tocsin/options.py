@@ -1,10 +1,13 @@
 """The choices that a user can make for a scan. Each detector reads the ones that concern it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 DateOrder = Literal["day-first", "month-first"]
+
+FILE_OPTIONS = ("models", "allow", "block", "ranking")
 
 
 class ScanOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,3 +46,8 @@ class ScanOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     local: tuple[str, ...] = ()
     counters: tuple[str, ...] = ()
     learn: float | None = None
+
+    def files(self, options: Iterable[str]) -> list[str]:
+        """The paths that these options name."""
+        values = (getattr(self, option) or () for option in options)
+        return [path for value in values for path in ((value,) if isinstance(value, str) else value)]

@@ -7,12 +7,11 @@ import time
 import pytest
 
 import tocsin
-from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.network.detector import NetworkDetector
-from tocsin.findings import Coverage, Entities, Finding
+from tocsin.findings import Entities, Finding
 from tocsin.options import ScanOptions
 from tocsin.scanner.cases import CaseJoiner, parse_aliases
-from tocsin.scanner.pool import on_cores
+from tocsin.workers import spread
 
 
 def statuses(report):
@@ -48,25 +47,13 @@ def test_a_file_that_changes_while_it_is_read_is_partial(examples, tmp_path, mon
 
 def test_workers_give_the_same_records(examples, monkeypatch):
     alone = list(tocsin.Scanner(jobs=1).scan(examples))
-    monkeypatch.setattr("tocsin.scanner.scanner._WORTH_SHARING", 0)
+    monkeypatch.setattr("tocsin.scanner.dispatch._WORTH_SHARING", 0)
     assert list(tocsin.Scanner(jobs=2).scan(examples)) == alone
 
 
-def test_an_input_that_kills_its_worker_is_refused_and_the_rest_finish():
-    class Lethal(tocsin.Source):
-        def __reduce__(self):
-            return os._exit, (1,)
-
-    def recording(source):
-        return Recording("url", [Part(source, "arguments", Coverage(kind="url", source=source.name))])
-
-    sources = [
-        tocsin.Source("before", b'["http://example.org/"]'),
-        Lethal("lethal", b""),
-        tocsin.Source("after", b'["http://example.org/"]'),
-    ]
-    outcomes = on_cores(list(map(recording, sources)), ScanOptions(), jobs=2)
-    assert [outcome[-1].status for outcome in outcomes] == ["assessed", "unassessed", "assessed"]
+def test_an_item_that_kills_its_worker_costs_only_itself():
+    results = spread(lambda _, item: os._exit(1) if item == 2 else item, None, range(6), ScanOptions(jobs=2))
+    assert list(results) == [0, 1, None, 3, 4, 5]
 
 
 def finding(name, kind, start=None, **entities):

@@ -1,7 +1,6 @@
 """The `tocsin` command: its table of subcommands, its messages and how it ends."""
 
 import importlib
-import importlib.util
 import logging
 import sys
 from pathlib import Path
@@ -56,8 +55,6 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     for name in COMMANDS:
-        if not importlib.util.find_spec(f"tocsin.cli.{name}"):
-            continue
         module = importlib.import_module(f"tocsin.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)

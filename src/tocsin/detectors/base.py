@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from tocsin.errors import InputError
@@ -42,6 +42,19 @@ class Part:
         else:
             self.coverage.refuse(cause)
 
+    def settle(self) -> Coverage:
+        """The coverage, once reading is over. What gave no record was not assessed."""
+        if self.source.damage:
+            self.stop(self.source.damage)
+        if not self.coverage.read and self.coverage.status in ("assessed", "partial"):
+            self.coverage.refuse(
+                "none of its records could be read" if self.coverage.skipped else "it holds no records"
+            )
+        return self.coverage
+
+    def portable(self) -> Part:
+        return replace(self, source=self.source.portable())
+
     def pass_over(self, cause: str) -> None:
         """It holds nothing for this detector, which matters only if the user asked for it by name."""
         self.coverage.refuse(cause)
@@ -55,6 +68,9 @@ class Recording:
 
     kind: str
     parts: list[Part]
+
+    def portable(self) -> Recording:
+        return Recording(self.kind, [part.portable() for part in self.parts])
 
 
 class Detector(ABC, Generic[Batch]):

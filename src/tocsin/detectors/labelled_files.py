@@ -1,7 +1,6 @@
 """Reading a collection of files in parallel, and labelling them by their folders or from a table."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
+from tocsin import workers
 from tocsin.detectors.base import Recording
 from tocsin.detectors.routing import route
 from tocsin.errors import InputError, TocsinError
@@ -18,6 +18,7 @@ from tocsin.intake.layout import find_layout
 from tocsin.intake.source import Source, cause_of
 from tocsin.intake.walk import Walker
 from tocsin.learn.labels import HARMLESS_WORDS
+from tocsin.options import ScanOptions
 
 Result = TypeVar("Result")
 
@@ -37,17 +38,18 @@ class Collection:
         self.require(self.recordings, f"nothing of the kind {kind}")
 
     def read(
-        self, work: Callable[[Recording], Result], recordings: Sequence[Recording], jobs: int | None
+        self, work: Callable[[Recording], Result], recordings: Sequence[Recording], options: ScanOptions
     ) -> Iterator[tuple[Recording, Result]]:
         """In order, without those that fail. `work` must be importable, as other processes may run it."""
-        attempt, workers = partial(_attempt, work), jobs or os.cpu_count() or 1
-        if workers > 1 and len(recordings) >= _FILES_WORTH_SHARING:
-            from loky import get_reusable_executor
-
-            outcomes = get_reusable_executor(workers).map(attempt, recordings, chunksize=4)
+        outcomes: Iterator[tuple[list[Result], list[Coverage]] | None]
+        if options.cluster or (workers.cores_for(options) > 1 and len(recordings) >= _FILES_WORTH_SHARING):
+            outcomes = workers.spread(_attempt, work, recordings, options)
         else:
-            outcomes = map(attempt, recordings)
-        for recording, (results, coverage) in zip(recordings, outcomes, strict=True):
+            outcomes = map(partial(_attempt, work), recordings)
+        for recording, outcome in zip(recordings, outcomes, strict=True):
+            if outcome is None:
+                recording.parts[0].coverage.refuse(workers.KILLED_WORKER)
+            results, coverage = outcome or ([], [recording.parts[0].coverage])
             self.account(coverage)
             yield from ((recording, result) for result in results)
 

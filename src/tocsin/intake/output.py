@@ -3,17 +3,22 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tocsin.errors import TocsinError
 from tocsin.intake.source import cause_of
+from tocsin.intake.walk import is_store
 
 
 @contextmanager
 def replacing(target: Path | str) -> Iterator[Path]:
     """A path to write to, which takes the place of `target` only if the block succeeds."""
+    if isinstance(target, str) and is_store(target):
+        yield from _uploading(target)
+        return
     target = Path(target)
     try:
         if target.exists() and not target.is_file():
@@ -36,3 +41,16 @@ def replacing(target: Path | str) -> Iterator[Path]:
         raise
     except OSError as error:
         raise TocsinError(f"cannot write {target}: {cause_of(error)}") from error
+
+
+def _uploading(url: str) -> Iterator[Path]:
+    """An object store shows an upload only once it is whole."""
+    import fsspec
+
+    with tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
+        yield (draft := Path(scratch, "draft"))
+        try:
+            filesystem, path = fsspec.url_to_fs(url)
+            filesystem.put_file(str(draft), path)
+        except Exception as error:  # Each store's client has errors of its own.
+            raise TocsinError(f"cannot write {url}: {cause_of(error)}") from error

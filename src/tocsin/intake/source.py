@@ -1,9 +1,10 @@
 """One input, wherever it came from, as bytes or as text."""
 
+import hashlib
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
@@ -15,6 +16,7 @@ from tocsin.intake import limits
 from tocsin.intake.compression import Decompressed, codec_of
 
 HEAD_BYTES = 1 << 17
+_USUAL_COMPRESSION = 8
 
 # What Windows, Excel and PowerShell write. With more code pages to choose from, Western text is mistaken for them.
 _ENCODINGS = (
@@ -40,6 +42,7 @@ class Source:
     named: bool = True
     damage: str | None = None
     workbook: bool = False
+    temporary: bool = False
 
     @property
     def folder(self) -> str:
@@ -56,6 +59,32 @@ class Source:
         """Bytes as stored, before any decompression."""
         with self.open_stored() as stream:
             return stream.seek(0, io.SEEK_END)
+
+    @property
+    def unpacked_size(self) -> int:
+        """A guess, for sharing out work."""
+        return self.size * (_USUAL_COMPRESSION if self.codec else 1)
+
+    def version(self) -> str:
+        """Changes when the content does."""
+        if isinstance(self.location, str):
+            import fsspec
+
+            filesystem, path = fsspec.url_to_fs(self.location)
+            return str(filesystem.ukey(path))
+        if isinstance(self.location, Path) and not self.temporary:
+            status = self.location.stat()
+            return f"{status.st_size} {status.st_mtime_ns}"
+        with self.open_stored() as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    def portable(self) -> "Source":
+        """For another machine, which shares the user's files but not our temporary ones."""
+        return (
+            replace(self, location=self.location.read_bytes())
+            if self.temporary and isinstance(self.location, Path)
+            else self
+        )
 
     @cached_property
     def codec(self) -> str | None:
@@ -142,7 +171,7 @@ class Source:
 
     def __reduce__(self) -> tuple[type["Source"], tuple[object, ...]]:
         # A worker reads the head again more cheaply than it can be sent.
-        return Source, (self.name, self.location, self.named, self.damage, self.workbook)
+        return Source, (self.name, self.location, self.named, self.damage, self.workbook, self.temporary)
 
     def forget_head(self) -> None:
         """Free what recognising it cached, for a source that waits in a long queue."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
 
-from tocsin.errors import InputError
+from tocsin.errors import InputError, require_extra
 from tocsin.intake import archives, limits
 from tocsin.intake.compression import codec_of
 from tocsin.intake.source import Source, Unread, cause_of
@@ -94,13 +94,14 @@ class Walker:
 
     def _stream(self, name: str, stream: IO[bytes]) -> Found:
         try:
-            source = Source(name, self._hold(stream, _Allowance(limits.FILE_BYTES)))
+            source = Source(name, self._hold(stream, _Allowance(limits.FILE_BYTES)), temporary=True)
         except (OSError, InputError) as error:
             yield Unread(name, cause_of(error))
         else:
             yield from self._unpack_outermost(source)
 
     def _store(self, url: str) -> Found:
+        require_extra("cluster", "fsspec", "Reading from an object store")
         import fsspec
 
         try:
@@ -133,7 +134,7 @@ class Walker:
             raise InputError(f"archives nest deeper than the limit of {limits.ARCHIVE_DEPTH}")
         if unpacker is None:
             with source.open() as stream:
-                inner = Source(source.name, self._hold(stream, allowance), source.named, source.damage)
+                inner = Source(source.name, self._hold(stream, allowance), source.named, source.damage, temporary=True)
             yield from self._unpack(inner, allowance, depth + 1)
             return
         if unpacker is archives.attachments:
@@ -164,7 +165,7 @@ class Walker:
             return
         try:
             with member.open() as stream:
-                source = Source(name, self._hold(stream, allowance), named=False, workbook=is_sheet)
+                source = Source(name, self._hold(stream, allowance), named=False, workbook=is_sheet, temporary=True)
             if source.codec:
                 # Charge for what it unpacks to, or many small bombs would each get a limit of their own.
                 with source.open() as stream:

@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tocsin.detectors import load_detector
 from tocsin.detectors.base import Detector, Recording
@@ -16,13 +16,14 @@ from tocsin.intake.source import Source, cause_of
 from tocsin.options import ScanOptions
 from tocsin.scanner.watchdog import OutOfTime, Watchdog
 
-_USUAL_COMPRESSION = 8
+Product = Literal["findings", "features"]
+
 _END = object()
 
 
 def workload(recording: Recording) -> int:
     """About how many bytes there are to read."""
-    return sum(part.source.size * (_USUAL_COMPRESSION if part.source.codec else 1) for part in recording.parts)
+    return sum(part.source.unpacked_size for part in recording.parts)
 
 
 def seconds_allowed(recording: Recording, options: ScanOptions) -> float:
@@ -52,17 +53,17 @@ class Assessor:
                 self._detectors[kind] = load_detector(kind, self.options)
         return self._detectors[kind]
 
-    def assess(self, recording: Recording) -> Iterator[Finding | Coverage]:
-        """The recording's findings, then the coverage of each of its files."""
+    def assess(self, recording: Recording, product: Product = "findings") -> Iterator[Any]:
+        """The recording's findings or feature tables, then the coverage of each of its files."""
         stamps = [_stamp(part.source) for part in recording.parts]
         judged = False
         failure = None
         allowed = math.inf
         try:
             allowed = seconds_allowed(recording, self.options)
-            for findings in self._batches(recording, Watchdog(allowed)):
+            for made in self._batches(recording, product, Watchdog(allowed)):
                 judged = True
-                yield from findings
+                yield from made
         except OutOfTime:
             failure = f"it took longer than the limit of {allowed:.3g} s; --time-limit allows more"
         except (TocsinError, OSError) as error:
@@ -78,15 +79,11 @@ class Assessor:
             coverage = part.coverage
             if failure and coverage.status != "ignored":
                 (part.stop if judged else coverage.refuse)(failure)
-            if part.source.damage:
-                part.stop(part.source.damage)
             if stamp != _stamp(part.source):
                 coverage.fall_short("it changed while it was being read")
-            if not coverage.read and coverage.status in ("assessed", "partial"):
-                coverage.refuse("none of its records could be read" if coverage.skipped else "it holds no records")
-            yield coverage
+            yield part.settle()
 
-    def _batches(self, recording: Recording, watchdog: Watchdog) -> Iterator[list[Finding]]:
+    def _batches(self, recording: Recording, product: Product, watchdog: Watchdog) -> Iterator[list[Any]]:
         detector = self.detector(recording.kind)
         batches = iter(detector.read(recording))
         while True:
@@ -94,14 +91,16 @@ class Assessor:
                 batch = next(batches, _END)
                 if batch is _END:
                     return
-                findings = [finding for finding in detector.findings(batch) if self.options.all or finding.flagged]
+                if product == "features":
+                    made: list[Any] = [detector.features(batch)]
+                else:
+                    made = [finding for finding in detector.findings(batch) if self.options.all or finding.flagged]
             del batch
-            yield findings
+            yield made
 
 
-def _stamp(source: Source) -> tuple[int, int] | None:
+def _stamp(source: Source) -> str | None:
     try:
-        status = source.location.stat() if isinstance(source.location, Path) else None
+        return source.version() if isinstance(source.location, Path) and not source.temporary else None
     except OSError:
         return None
-    return status and (status.st_size, status.st_mtime_ns)

@@ -1,5 +1,6 @@
 """The library's entry points: `scan` and `Scanner`."""
 
+import logging
 import os
 import zoneinfo
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,9 +15,9 @@ from tocsin.detectors.base import Recording
 from tocsin.detectors.routing import route
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding, Record
-from tocsin.intake import limits
 from tocsin.intake.walk import Input, Walker
-from tocsin.options import ScanOptions
+from tocsin.options import FILE_OPTIONS, ScanOptions
+from tocsin.scanner import dispatch
 from tocsin.scanner.arguments import is_link, link_recording
 from tocsin.scanner.assessor import Assessor, workload
 from tocsin.scanner.cases import CaseJoiner, parse_aliases
@@ -26,9 +27,6 @@ from tocsin.scanner.suppressions import is_suppressed, read_suppressions
 # Called with the bytes done and the bytes in all.
 Progress = Callable[[int, int], None]
 
-# Starting workers costs a second or two, in which one process gets through about this much.
-_WORTH_SHARING = 48 * limits.MIB
-_COST_PER_FILE = limits.MIB // 4
 _KINDS_WITH_TIMES = {"network", "events", "metrics"}
 
 
@@ -71,9 +69,9 @@ class Scanner:
         kinds = {recording.kind for recording in recordings}
         # One kind without times makes no case, and a list of a million links must not be kept in memory.
         joiner = CaseJoiner(self._aliases) if len(kinds) > 1 or kinds & _KINDS_WITH_TIMES else None
-        costs = [workload(recording) + _COST_PER_FILE for recording in recordings]
+        costs = [workload(recording) + dispatch.COST_PER_FILE for recording in recordings]
         done, total = 0, sum(costs)
-        with closing(self._outcomes(recordings, total - max(costs, default=0))) as outcomes:  # type: ignore[type-var]
+        with closing(self._outcomes(recordings)) as outcomes:
             for cost in costs:
                 if progress:
                     progress(done, total)
@@ -88,14 +86,21 @@ class Scanner:
     def suppresses(self, finding: Finding) -> bool:
         return is_suppressed(finding, self._suppressions)
 
-    def _outcomes(self, recordings: Sequence[Recording], shareable: int) -> Iterator[Iterable[Finding | Coverage]]:
-        jobs = min(self.options.jobs or _cores(), len(recordings))
-        if jobs > 1 and shareable > _WORTH_SHARING:
-            from tocsin.scanner.pool import on_cores
+    def _outcomes(self, recordings: Sequence[Recording]) -> dispatch.Outcomes:
+        if not self.options.journal:
+            yield from dispatch.outcomes(self.assessor, recordings)
+            return
+        from tocsin.scanner.journal import Journal
 
-            yield from on_cores(recordings, self.options, jobs)
-        else:
-            yield from map(self.assessor.assess, recordings)
+        with closing(Journal(self.options.journal, self.options)) as journal:
+            keys = list(map(journal.key, recordings))
+            finished = list(map(journal.has, keys))
+            left = [recording for recording, done in zip(recordings, finished, strict=True) if not done]
+            if any(finished):
+                logging.getLogger("tocsin").info("resuming: %s of %s are done", sum(finished), len(finished))
+            with closing(dispatch.outcomes(self.assessor, left)) as fresh:
+                for key, done in zip(keys, finished, strict=True):
+                    yield journal.recall(key) if done else journal.keep(key, next(fresh))
 
     def _unsuppressed(self, records: Iterable[Finding | Coverage]) -> Iterator[Finding | Coverage]:
         silenced = 0
@@ -107,10 +112,6 @@ class Scanner:
                 silenced += 1
                 continue
             yield record
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _checked(given: dict[str, Any]) -> ScanOptions:
@@ -133,7 +134,7 @@ def _checked(given: dict[str, Any]) -> ScanOptions:
         raise TocsinError(f"--timezone {values['timezone']}: use a name such as UTC or Europe/Berlin") from None
     if options.kind:
         check_kind(options.kind)
-    for path in (*options.models, *options.allow, *options.block):
+    for path in options.files(FILE_OPTIONS):
         if not Path(path).is_file():
             raise TocsinError(f"{path}: no such file")
     return options

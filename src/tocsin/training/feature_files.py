@@ -7,17 +7,17 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
-from tocsin.detectors import load_detector
 from tocsin.detectors.base import Recording
 from tocsin.detectors.routing import route
 from tocsin.detectors.trainer import TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage
 from tocsin.intake.output import replacing
-from tocsin.intake.source import cause_of
 from tocsin.intake.walk import Walker
 from tocsin.options import ScanOptions
 from tocsin.scanner.arguments import is_link, link_recording
+from tocsin.scanner.assessor import Assessor
+from tocsin.scanner.dispatch import outcomes
 
 _BYTES_PER_SHARD = 64 << 20
 
@@ -34,8 +34,7 @@ def write_features(inputs: Sequence[str], output: Path | str, options: TrainOpti
             raise TocsinError(f"one table holds one kind, and the inputs are {' and '.join(kinds)}; choose with --kind")
         frames = trainer_for(kinds[0]).features(inputs, options) if kinds and options.export else None
         if frames is None:
-            frames = _frames(recordings, scan)
-            coverage = [*coverage, *(part.coverage for recording in recordings for part in recording.parts)]
+            frames = _frames(recordings, scan, coverage)
         rows = _write(frames, output)
     if not rows:
         causes = [f"{record.source}: {'; '.join(record.notes)}" for record in coverage if record.notes]
@@ -43,18 +42,14 @@ def write_features(inputs: Sequence[str], output: Path | str, options: TrainOpti
     return rows, coverage
 
 
-def _frames(recordings: Sequence[Recording], options: ScanOptions) -> Iterator[pl.DataFrame]:
-    detector = load_detector(recordings[0].kind, options) if recordings else None
-    for recording in recordings:
-        assert detector is not None
-        try:
-            yield from map(detector.features, detector.read(recording))
-        except (TocsinError, OSError) as error:
-            for part in recording.parts:
-                part.coverage.refuse(cause_of(error))
-        for part in recording.parts:
-            if part.source.damage:
-                part.stop(part.source.damage)
+def _frames(recordings: Sequence[Recording], options: ScanOptions, coverage: list[Coverage]) -> Iterator[pl.DataFrame]:
+    """Adds to `coverage` as it goes."""
+    for outcome in outcomes(Assessor(options), recordings, "features"):
+        for made in outcome:
+            if isinstance(made, Coverage):
+                coverage.append(made)
+            else:
+                yield made
 
 
 def _write(frames: Iterator[pl.DataFrame], output: Path | str) -> int:

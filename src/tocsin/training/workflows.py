@@ -16,6 +16,7 @@ from tocsin.learn.labels import giveaways
 from tocsin.learn.metrics import Evaluation
 from tocsin.learn.modelfile import Card, Model
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
+from tocsin.workers.cluster import training_on
 
 _READING_OPTIONS = ("label", "normal", "sequences", "categories", "drop", "group", "time", "views", "features")
 
@@ -40,7 +41,8 @@ def train(
     if (model := trainer.baseline(inputs, options)) is None:
         plan, options = _plan(trainer, inputs, options)
         options = replace(options, method=options.method or trainer.default_method(plan.dataset, options))
-        trial = run_trial(trainer, plan, options, final=True, progress=progress)
+        with training_on(options.scan.cluster):
+            trial = run_trial(trainer, plan, options, final=True, progress=progress)
         model, evaluation = _finished(trainer, inputs, plan, trial, options), trial.evaluation
     model.save(output)
     return model, evaluation

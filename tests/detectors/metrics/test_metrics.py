@@ -63,7 +63,8 @@ def as_sar(values):
 
 
 def as_perfmon(values):
-    header = r'"(PDH-CSV 4.0) (Mitteleuropäische Zeit)(0)","\\PC\Arbeitsspeicher\Verfügbare MB","\\PC\Prozessor(_Total)\Prozessorzeit (%)"'
+    header = r'"(PDH-CSV 4.0) (Mitteleuropäische Zeit)(0)",'
+    header += r'"\\PC\Arbeitsspeicher\Verfügbare MB","\\PC\Prozessor(_Total)\Prozessorzeit (%)"'
     return "\r\n".join(
         [header, *(f'"{time}","1","{value}"' for time, value in stamped(values, "%m/%d/%Y %H:%M:%S.000"))]
     )

@@ -38,7 +38,7 @@ def read_labelled(inputs: Sequence[str], options: TrainOptions) -> tuple[list[La
         collection = Collection(walker, inputs, "events")
         folders = labels_of(collection.recordings, options.label, options.normal)
         label_of = dict(zip(map(id, collection.recordings), folders, strict=True))
-        read = collection.read(partial(_hosts, options), collection.recordings, jobs=1)
+        read = collection.read(partial(_hosts, options), collection.recordings, options.scan)
         found = [
             (host, each.parts[0].source.name, label_of[id(each)])
             for each, hosts in read

@@ -90,8 +90,8 @@ class Addresses:
         return self.within(parse_networks([_MULTICAST]))
 
 
-def local_addresses(addresses: Addresses, flows: pl.DataFrame, given: list[Network]) -> tuple[Mask, str]:
-    """Which addresses are local, and a note that says so."""
+def local_addresses(addresses: Addresses, pairs: pl.DataFrame, given: list[Network]) -> tuple[Mask, str]:
+    """Which addresses are local, and a note that says so. `pairs` are as in an `Outline`, with codes."""
     local = addresses.within(parse_networks([_ON_LINK]))
     if given:
         return local | addresses.within(given), f"local networks: {', '.join(map(str, given))}"
@@ -100,31 +100,30 @@ def local_addresses(addresses: Addresses, flows: pl.DataFrame, given: list[Netwo
     # Zeek marks addresses as local where its site has told it which are.
     marked = np.zeros(len(addresses), bool)
     for side in ("src", "dst"):
-        marked[flows[side].filter(flows[f"{side}_local"]).unique().to_numpy()] = True
+        marked[pairs[side].filter(pairs[f"{side}_local"]).unique().to_numpy()] = True
     marked &= ~local & ~addresses.multicast()
     networks += _covering(addresses, marked)
     local |= marked
-    for guess in _monitored(addresses, flows, local | addresses.multicast()):
+    for guess in _monitored(addresses, pairs, local | addresses.multicast()):
         networks += _covering(addresses, guess)
         local |= guess
     listed = ", ".join(map(str, networks[:_MOST_GUESSES])) + (", …" if len(networks) > _MOST_GUESSES else "")
     return local, f"local networks assumed: {listed or 'none'}"
 
 
-def _monitored(addresses: Addresses, flows: pl.DataFrame, placed: Mask) -> Iterable[Mask]:
+def _monitored(addresses: Addresses, pairs: pl.DataFrame, placed: Mask) -> Iterable[Mask]:
     """Every flow that a sensor sees has an end on its network, so the few subnets that account for the rest are it."""
-    src, dst = flows["src"].to_numpy(), flows["dst"].to_numpy()
-    unplaced = ~(placed[src] | placed[dst])
-    pairs = flows.select("src", "dst").filter(unplaced).group_by("src", "dst").len()
-    src, dst, count = (pairs[name].to_numpy() for name in ("src", "dst", "len"))
+    src, dst, count = (pairs[name].to_numpy() for name in ("src", "dst", "flows"))
+    total, unplaced = count.sum(), ~(placed[src] | placed[dst])
+    src, dst, count = src[unplaced], dst[unplaced], count[unplaced]
     subnet = addresses.subnets()
     for _ in range(_MOST_GUESSES):
-        if count.sum() <= flows.height / 10:
+        if count.sum() <= total / 10:
             return
         # By peers first, so that a server which one host calls often is not taken for the site.
         weight = 1 + count / (count.sum() + 1)
         share = np.bincount(subnet[np.r_[src, dst]], np.r_[weight, weight])
-        guess = subnet == share.argmax()
+        guess = subnet == share.round(6).argmax()
         yield guess & ~placed
         src, dst, count = (column[~(guess[src] | guess[dst])] for column in (src, dst, count))
 

@@ -10,7 +10,7 @@ from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.network import flow_features, thresholds
 from tocsin.detectors.network.habits import Habits
 from tocsin.detectors.network.health import health_curve
-from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist
+from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist, survey_notes
 from tocsin.detectors.network.report import community_ids, finding_for
 from tocsin.detectors.network.signs import outliers
 from tocsin.detectors.network.signs.scene import Scene
@@ -27,6 +27,7 @@ class NetworkDetector(Detector[Traffic]):
         super().__init__(options)
         path = modelfile.last_of_kind(map(Path, options.models), "network")
         self._has_baseline = path is not None
+        self.notes = [] if path else ["no baseline: hosts and periods were compared within this input"]
         self._model = modelfile.load(path or thresholds.SHIPPED_MODEL, feature_version=flow_features.VERSION)
         if self._model.calibration is None:
             raise TocsinError(f"{path}: damaged model file: it has no calibration")
@@ -47,12 +48,16 @@ class NetworkDetector(Detector[Traffic]):
     def read(self, recording: Recording) -> Iterator[Traffic]:
         return read_traffic(recording, self.options)
 
-    def findings(self, batch: Traffic) -> Iterator[Finding]:
-        scene = self._scene(batch)
-        if not self._has_baseline:
-            batch.note("no baseline: hosts and periods were compared within this input")
-        for incident in shortlist(find_incidents(scene), self._threshold):
-            yield finding_for(incident, scene, self._calibration, self._model.name)
+    def findings(self, batch: Traffic) -> list[Finding]:
+        scene = self.scene(batch)
+        for note in (*self.notes, *survey_notes(scene)):
+            batch.note(note)
+        return self.judge(scene)
+
+    def judge(self, scene: Scene) -> list[Finding]:
+        incidents = shortlist(find_incidents(scene), self._threshold)
+        findings = [finding_for(incident, scene, self._calibration, self._model.name) for incident in incidents]
+        return sorted(findings, key=lambda finding: (-finding.score, finding.id))
 
     def features(self, batch: Traffic) -> pl.DataFrame:
         """The flow table, or with `--features windows` the health curve."""
@@ -60,8 +65,8 @@ class NetworkDetector(Detector[Traffic]):
             raise TocsinError(f"traffic has the feature sets flows and windows, not {self.options.features!r}")
         start = (pl.col("start") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC" if batch.zoned else None))
         if self.options.features == "windows":
-            return health_curve(batch).select(start, pl.exclude("start", "window"), source=pl.lit(batch.source))
-        scene = self._scene(batch)
+            return health_curve(Scene(batch)).select(start, pl.exclude("start", "window"), source=pl.lit(batch.source))
+        scene = self.scene(batch)
         texts = batch.addresses.texts()
         evidence = evidence_by_flow(find_incidents(scene), scene)
         table = scene.flows.select(
@@ -82,7 +87,7 @@ class NetworkDetector(Detector[Traffic]):
         context = flow_features.flow_features(scene).drop(flow_features.OWN)
         return table.hstack(context).with_columns(evidence, flagged=flagged)
 
-    def _scene(self, traffic: Traffic) -> Scene:
+    def scene(self, traffic: Traffic) -> Scene:
         habits = Habits.from_arrays(self._model.arrays, traffic.addresses) if self._has_baseline else None
         scene = Scene(traffic, habits, self._outlier_model)
         if self._method and self._method != self._model.manifest.method:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from tocsin.detectors.network.signs.scene import UNUSUAL_PORT, Scene
-from tocsin.detectors.network.signs.sign import IS_TCP, IS_UDP
+from tocsin.detectors.network.signs.scene import Scene
+from tocsin.detectors.network.signs.sign import IS_TCP, IS_UDP, UNUSUAL_PORT
 
 VERSION = 1
 OWN = ("duration", "src_packets", "dst_packets", "src_bytes", "dst_bytes")

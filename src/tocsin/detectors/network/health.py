@@ -3,37 +3,29 @@
 import numpy as np
 import polars as pl
 
-from tocsin.detectors.network.traffic import Traffic
+from tocsin.detectors.network.signs.scene import Scene
+from tocsin.detectors.network.survey import window_seconds
 from tocsin.learn.change_points import abnormality, change_evidence
 
-_MOST_WINDOWS = 20_000
-_SHORTEST_WINDOW = 60
 COMPARED_WINDOWS = 10
 ENTROPIES = {"src": "source addresses", "dst": "destination addresses", "dst_port": "destination ports"}
 
 
-def window_seconds(traffic: Traffic) -> float:
-    return max(_SHORTEST_WINDOW, traffic.span // _MOST_WINDOWS)
-
-
-def health_curve(traffic: Traffic) -> pl.DataFrame:
+def health_curve(scene: Scene) -> pl.DataFrame:
     """A row for each window, with `flows`, `bytes`, entropies in bits, and `abnormality` from 0 to 1."""
-    seconds = window_seconds(traffic)
-    flows = traffic.flows.lazy().with_columns(window=((pl.col("start") - traffic.first) // seconds).cast(pl.Int64))
-    curve = pl.LazyFrame({"window": np.arange(int(traffic.span // seconds) + 1)})
-    rates = flows.group_by("window").agg(flows=pl.len(), bytes=(pl.col("src_bytes") + pl.col("dst_bytes")).sum())
-    entropies = [
-        flows.group_by("window", name)
-        .len()
-        .group_by("window")
-        .agg(pl.col("len").entropy(2).abs().alias(f"{name}_entropy"))
-        for name in ENTROPIES
-    ]
-    for columns in (rates, *entropies):
-        curve = curve.join(columns.collect().lazy(), on="window", how="left", maintain_order="left")
-    windows = curve.fill_null(0).collect()
-    series = windows.select(pl.col("flows").log1p() / np.log(2), pl.col("^.*_entropy$").round(9)).to_numpy()
+    traffic, counts = scene.traffic, scene.survey.counts
+    seconds = window_seconds(traffic.span)
+    windows = pl.DataFrame({"window": np.arange(int(traffic.span // seconds) + 1, dtype=np.int32)})
+    # Rounded, because a sum of floats depends on its order.
+    entropy = pl.col("count").entropy(2).abs().round(6)
+    for columns in (
+        counts["host"].group_by("window").agg(flows=pl.sum("count")),
+        counts["bytes"].rename({"count": "bytes"}),
+        *(counts[name].group_by("window").agg(entropy.alias(f"{name}_entropy")) for name in ENTROPIES),
+    ):
+        windows = windows.join(columns, on="window", how="left", maintain_order="left").fill_null(0)
+    series = windows.select(pl.col("flows").log1p() / np.log(2), pl.col("^.*_entropy$")).to_numpy()
     # A quiet window's figures are noise, and a change of under a quarter of a bit is none.
     noise = np.full(series.shape[1], 0.25 + 1 / np.sqrt(1 + np.median(windows["flows"].to_numpy())))
-    curve_values = abnormality(change_evidence(series, COMPARED_WINDOWS, noise), COMPARED_WINDOWS)
-    return windows.with_columns(start=traffic.first + pl.col("window") * seconds, abnormality=curve_values)
+    curve = abnormality(change_evidence(series, COMPARED_WINDOWS, noise), COMPARED_WINDOWS)
+    return windows.with_columns(start=traffic.first + pl.col("window") * seconds, abnormality=curve)

@@ -1,7 +1,7 @@
 """Fusing signs into incidents, one for each host and peer."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +21,7 @@ from tocsin.detectors.network.signs import (
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.signs.sign import HOST, PEER, Sign
 from tocsin.findings import Reason
+from tocsin.phrases import counted
 
 FINDERS = (probes, floods, guessing, channels, lookups, uploads, shifts, outliers)
 
@@ -28,6 +29,7 @@ FINDERS = (probes, floods, guessing, channels, lookups, uploads, shifts, outlier
 _FURTHER_SIGN_SHARE = 1 / 3
 _MOST_FURTHER_POINTS = 3
 _MOST_APART = 4
+_SOURCES_OF_BACKGROUND = 10
 _MOST_SELECTORS = 400
 
 
@@ -58,7 +60,9 @@ class Incident:
 
     @property
     def flows(self) -> pl.Expr:
-        return pl.any_horizontal(sign.flows for sign in self.signs[:_MOST_SELECTORS])
+        """A shift covers all that the host did at the time, so beside another sign it selects nothing."""
+        signs = [sign for sign in self.signs if sign.name != "shift"] or self.signs
+        return pl.any_horizontal(sign.flows for sign in signs[:_MOST_SELECTORS])
 
 
 def find_incidents(scene: Scene) -> list[Incident]:
@@ -66,10 +70,17 @@ def find_incidents(scene: Scene) -> list[Incident]:
     signs = [sign for finder in FINDERS for sign in finder.find(scene)]
     if scene.habits:
         signs = novelty.weighed(signs, scene, scene.habits)
-    if scene.file_sharers:
-        hosts = ", ".join(map(scene.text, scene.file_sharers[:5]))
-        scene.traffic.note(f"file sharing seen on {hosts}; its failed calls to odd ports were not held against it")
-    return _fuse(signs)
+    return _fuse(sign for sign in signs if scene.traffic.owned[sign.host])
+
+
+def survey_notes(scene: Scene) -> Iterator[str]:
+    """What was seen and is no incident."""
+    if (probing := scene.survey.counts["probes"]).height >= _SOURCES_OF_BACKGROUND:
+        attempts = counted(probing["count"].sum(), "failed attempt")
+        yield f"background probing from the Internet: {attempts} by {counted(probing.height, 'source')}"
+    if sharers := scene.survey.file_sharers:
+        hosts = ", ".join(map(scene.text, sharers[:5]))
+        yield f"file sharing seen on {hosts}; its failed calls to odd ports were not held against it"
 
 
 def _fuse(signs: Iterable[Sign]) -> list[Incident]:

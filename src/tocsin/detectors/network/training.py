@@ -83,7 +83,10 @@ def learn_baseline(scenes: list[Scene], options: TrainOptions, notes: list[str])
 
 
 def _part(scene: Scene, keep: pl.Series) -> Scene:
-    return Scene(replace(scene.traffic, flows=scene.traffic.flows.filter(keep), parts=[]))
+    flows = scene.traffic.flows.filter(keep)
+    first, last = (flows["start"][0], flows["start"][-1]) if flows.height else (0, 0)
+    lookups = scene.traffic.lookups.filter(pl.col("start").is_between(first, last))
+    return Scene(replace(scene.traffic, flows=flows, first=first, span=last - first, lookups=lookups))
 
 
 def _without_attacks(scene: Scene, points: float, notes: list[str]) -> Scene:
@@ -102,9 +105,6 @@ def _held_back(scenes: list[Scene], options: TrainOptions) -> tuple[list[Inciden
         early = pl.int_range(scene.flows.height, eager=True) < scene.flows.height // 2
         for learned_from, judged in ((early, ~early), (~early, early)):
             known, half = _part(scene, learned_from), _part(scene, judged)
-            half.traffic.lookups = half.traffic.lookups.filter(
-                pl.col("start").is_between(half.traffic.first, half.traffic.first + half.traffic.span)
-            )
             half.habits = Habits.learn(known.flows)
             half.outlier_model = outliers.fit(options.method, [known], options.seed) if options.method else None
             found = find_incidents(half)

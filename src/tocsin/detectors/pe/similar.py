@@ -24,7 +24,7 @@ def sketch_files(where: str, names: Sequence[str], options: ScanOptions) -> tupl
     with Walker(options.password) as walker:
         collection = Collection(walker, [where], "pe")
         work = partial(_sketched, views.checked(names))
-        samples = [sample for _, sample in collection.read(work, collection.recordings, options.jobs)]
+        samples = [sample for _, sample in collection.read(work, collection.recordings, options)]
     collection.require(samples, "no readable program")
     return samples, collection.notes
 

@@ -82,7 +82,7 @@ class ProgramTrainer(Trainer):
                 return load_rows(collection, labels, options)
             names = views.checked(options.views or ("image",) * (options.method == "cnn"))
             label_of = dict(zip(map(id, collection.recordings), labels, strict=True))
-            read = list(collection.read(partial(_sample, names), collection.recordings, options.scan.jobs))
+            read = list(collection.read(partial(_sample, names), collection.recordings, options.scan))
         collection.require(read, "no readable program")
         samples, labels = [sample for _, sample in read], [label_of[id(recording)] for recording, _ in read]
         return families.labelled_dataset(samples, labels, options.normal, collection.notes)
@@ -132,7 +132,7 @@ class ProgramTrainer(Trainer):
         with Walker(options.scan.password) as walker:
             collection = Collection(walker, inputs, self.kind)
             work = partial(_exported_sample, names, folder)
-            for _, sample in collection.read(work, collection.recordings, options.scan.jobs):
+            for _, sample in collection.read(work, collection.recordings, options.scan):
                 yield families.sample_frame([sample]).insert_column(1, pl.Series("sha256", [sample.identity]))
         for note in collection.notes:
             logging.getLogger("tocsin").warning("%s", note)

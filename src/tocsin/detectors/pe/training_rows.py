@@ -133,7 +133,7 @@ def load_rows(collection: Collection, labels: list[str], options: TrainOptions) 
         if part.source.damage:
             part.stop(part.source.damage)
         collection.account([part.coverage])
-    extracted = collection.read(_record, programs, options.scan.jobs)
+    extracted = collection.read(_record, programs, options.scan)
     table.extend((record, label_by_name[recording.parts[0].source.name]) for recording, record in extracted)
     collection.require(table.times, "no readable program or labelled row")
     dataset = table.dataset(options.normal)

@@ -42,7 +42,7 @@ class TraceTrainer(Trainer):
             collection = Collection(walker, inputs, self.kind)
             folders = labels_of(collection.recordings, options.label, options.normal)
             label_of = dict(zip(map(id, collection.recordings), folders, strict=True))
-            read = collection.read(partial(_samples, options), collection.recordings, options.scan.jobs)
+            read = collection.read(partial(_samples, options), collection.recordings, options.scan)
             found = [(sample, label or label_of[id(each)]) for each, samples in read for sample, label in samples]
         collection.require(found, "no trace with calls")
         return [sample for sample, _ in found], [label for _, label in found], collection.notes

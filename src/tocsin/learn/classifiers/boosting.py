@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense
 from tocsin.learn.classifiers.base import Classifier, bounded
+from tocsin.learn.classifiers.sharded import train_sharded
 from tocsin.learn.libraries import import_extra, import_lightgbm
 from tocsin.learn.lightgbm_text import checked_booster
+from tocsin.workers.cluster import training_cluster
 
 # LightGBM's threads cost more than they save on small tables, above all on a busy machine.
 _CELLS_FOR_THREADS = 5_000_000
@@ -57,8 +59,11 @@ class LightGBM(Classifier):
             "num_threads": 0 if rows.shape[0] * rows.shape[1] > _CELLS_FOR_THREADS else 1,
             "verbosity": -1,
         }
-        data = lightgbm.Dataset(rows, codes, weight=weights, params=parameters)
-        booster = lightgbm.train(parameters, data, self.trees)
+        if cluster := training_cluster():
+            booster = train_sharded(cluster, parameters, self.trees, rows, codes, weights)
+        else:
+            data = lightgbm.Dataset(rows, codes, weight=weights, params=parameters)
+            booster = lightgbm.train(parameters, data, self.trees)
         self.text_ = booster.model_to_string()
         self.feature_importances_ = booster.feature_importance("gain")
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from tocsin.detectors.network import services
 from tocsin.detectors.network.signs.guessing import IS_GUESS
-from tocsin.detectors.network.signs.scene import UNUSUAL_PORT, Scene
+from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.signs.sign import (
     HAS_PAYLOAD,
     INBOUND,
@@ -18,6 +18,7 @@ from tocsin.detectors.network.signs.sign import (
     LEAST_POINTS,
     MIDSTREAM,
     OUTBOUND,
+    UNUSUAL_PORT,
     Sign,
     between,
     doublings,
@@ -110,9 +111,11 @@ def _is_small() -> pl.Expr:
 
 
 def _weighed(channels: pl.DataFrame, scene: Scene) -> pl.DataFrame:
-    callers = scene.calls.filter("src_local").group_by("dst").agg(callers=pl.n_unique("src")).collect()
+    callers = scene.survey.counts["callers"].rename({"count": "callers"})
     channels = channels.join(callers, on="dst", how="left").with_columns(pl.col("callers").fill_null(1))
-    in_swarm = UNUSUAL_PORT & (pl.col("src").is_in(scene.file_sharers) | pl.col("dst").is_in(scene.file_sharers))
+    in_swarm = UNUSUAL_PORT & (
+        pl.col("src").is_in(scene.survey.file_sharers) | pl.col("dst").is_in(scene.survey.file_sharers)
+    )
     failing = ramp(pl.col("failures") / pl.col("calls"), 0.1, 0.5) * ramp(pl.col("failures"), 1, 5) * ~in_swarm
     # At random times the typical gap is 70% off the median; calls with ±50% of jitter are 25% off.
     regular = ramp(pl.col("jitter"), 0.5, 0.27) * pl.when(in_swarm).then(0.5).otherwise(1)
@@ -125,7 +128,7 @@ def _weighed(channels: pl.DataFrame, scene: Scene) -> pl.DataFrame:
     }
     channels = channels.with_columns(**habits).with_columns(habit=pl.max_horizontal(*habits))
     is_regular = ramp(pl.col("regular"), 0, 2)
-    knows_services = scene.flows["service"].null_count() < scene.flows.height
+    knows_services = pl.lit(scene.survey.knows_services)
     unnamed = ~pl.col("dst").is_in(list(scene.traffic.names))
     channels = channels.filter(pl.col("habit") >= LEAST_POINTS / 2).with_columns(
         failing=2.5 * failing,
@@ -139,7 +142,7 @@ def _weighed(channels: pl.DataFrame, scene: Scene) -> pl.DataFrame:
         * (1 - failing)
         * (pl.col("interval").fill_null(0) > 20),
         unnamed=1.0 * (OUTBOUND & unnamed & pl.lit(_names_are_known(scene))),
-        rare=0.5 * (OUTBOUND & (pl.col("callers") == 1) & pl.lit(scene.active_hosts >= 10)),
+        rare=0.5 * (OUTBOUND & (pl.col("callers") == 1) & pl.lit(scene.survey.active_hosts >= 10)),
         # Several infected hosts share a server too, so on an odd port that excuses less.
         shared=-doublings(pl.col("callers"), 2) * (2 - UNUSUAL_PORT) * OUTBOUND,
         internal=-4.0 * (pl.col("src_local") & pl.col("dst_local")),
@@ -155,7 +158,8 @@ def _names_are_known(scene: Scene) -> bool:
     """Having no name says something only where most servers have one."""
     if not scene.traffic.names:
         return False
-    servers = scene.calls.filter("src_local", ~pl.col("dst_local")).select(pl.col("dst").unique()).collect()["dst"]
+    servers = scene.survey.counts["callers"]["dst"]
+    servers = servers.filter(~scene.traffic.local[servers.to_numpy()])
     return 2 * servers.is_in(list(scene.traffic.names)).sum() > len(servers)
 
 

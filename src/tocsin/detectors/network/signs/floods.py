@@ -28,21 +28,24 @@ _TARGET = ("dst", "proto", "dst_port")
 
 
 def find(scene: Scene) -> Iterator[Sign]:
-    yield from _of_connections(scene)
+    yield from _of_connections(scene, scene.calls.filter("src_local"), outgoing=True)
+    yield from _of_connections(scene, scene.calls.filter(pl.col("dst_local") | ~pl.col("src_local")), outgoing=False)
     yield from _of_packets(scene)
 
 
-def _of_connections(scene: Scene) -> Iterator[Sign]:
-    busy = scene.calls.group_by(_TARGET).agg(pl.len()).filter(pl.col("len") > _BUSY_MINUTE)
+def _of_connections(scene: Scene, calls: pl.LazyFrame, *, outgoing: bool) -> Iterator[Sign]:
+    """By one local source, or at one target from outside or from many."""
+    key = ("src", *_TARGET) if outgoing else _TARGET
+    busy = calls.group_by(key).agg(pl.len()).filter(pl.col("len") > _BUSY_MINUTE)
     minute = (pl.col("start") - scene.traffic.first) // _MINUTE
     minutes = (
-        scene.calls.join(busy, on=_TARGET, how="semi")
-        .group_by(*_TARGET, minute=minute)
+        calls.join(busy, on=key, how="semi")
+        .group_by(*key, minute=minute)
         .agg(flows=pl.len(), empty=(pl.col("failed") | IS_TCP & ~HAS_PAYLOAD).mean())
     )
     idle_mostly = 2 * pl.len() <= scene.traffic.span / _MINUTE
     at_peak = pl.col("flows") >= pl.col("flows").max() / 4
-    targets = minutes.group_by(_TARGET).agg(
+    targets = minutes.group_by(key).agg(
         peak=pl.max("flows"),
         usual=pl.when(idle_mostly).then(0).otherwise(pl.col("flows").quantile(0.25)),
         empty=pl.col("empty").filter(at_peak).mean(),
@@ -57,10 +60,12 @@ def _of_connections(scene: Scene) -> Iterator[Sign]:
         target, service = row["dst"], service_name(row["proto"], row["dst_port"])
         flows = (pl.col("dst") == target) & to_service(row["proto"], row["dst_port"])
         flows &= minute.is_between(row["first"], row["last"])
+        flows &= pl.col("src") == row["src"] if outgoing else pl.lit(True)
         sources = scene.flows.filter(flows)["src"].value_counts().sort("count", "src", descending=True)
         source, sent = sources.row(0)
         alone = 2 * sent > sources["count"].sum()
-        outgoing = alone and scene.traffic.local[source]
+        if alone and scene.traffic.local[source] and not outgoing:
+            continue
         origin = scene.text(source) if alone else counted(sources.height, "source")
         fact = (
             f"{row['peak']:,} connections in a minute to {service}, against a usual {row['usual']:,.0f}; "

@@ -7,8 +7,8 @@ import polars as pl
 
 from tocsin.detectors.network import services
 from tocsin.detectors.network.habits import Habits
-from tocsin.detectors.network.signs.scene import UNUSUAL_PORT, Scene
-from tocsin.detectors.network.signs.sign import HOST, PEER, Sign, between, service_name
+from tocsin.detectors.network.signs.scene import Scene
+from tocsin.detectors.network.signs.sign import HOST, PEER, UNUSUAL_PORT, Sign, between, service_name
 from tocsin.findings import Reason
 from tocsin.phrases import counted
 
@@ -45,7 +45,7 @@ def weighed(signs: list[Sign], scene: Scene, habits: Habits) -> list[Sign]:
 
 
 def _first_contacts(pairs: pl.DataFrame, scene: Scene, explained: set[tuple[int, int | None]]) -> Iterator[Sign]:
-    new = pairs.filter("new_pair", pl.col("outgoing") > 0, ~pl.col("host").is_in(scene.file_sharers))
+    new = pairs.filter("new_pair", pl.col("outgoing") > 0, ~pl.col("host").is_in(scene.survey.file_sharers))
     # A host that makes thousands of these is scanning, which has its own sign.
     for row in new.filter(pl.len().over("host") <= _MOST_FIRST_CONTACTS).iter_rows(named=True):
         host, peer = row["host"], row["peer"]

@@ -6,15 +6,15 @@ from typing import Any
 import polars as pl
 
 from tocsin.detectors.network import services
-from tocsin.detectors.network.signs.scene import UNUSUAL_PORT, Scene
+from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.signs.sign import (
     HAS_PAYLOAD,
-    INBOUND,
     IS_PING,
     IS_UDP,
     LEAST_POINTS,
     MIDSTREAM,
     MOST_POINTS_FOR_FAILING_FROM_OUTSIDE,
+    UNUSUAL_PORT,
     Sign,
     between,
     doublings,
@@ -36,15 +36,9 @@ _SPAN = (pl.col("start").max() - pl.col("start").min()).alias("span")
 
 def find(scene: Scene) -> Iterator[Sign]:
     calls = scene.calls.filter(~(_LATE_REPLY & UNUSUAL_PORT) & ~_TRACEROUTE)
-    calls = calls.filter(~(pl.col("src").is_in(scene.file_sharers) & UNUSUAL_PORT & ~pl.col("dst_local")))
+    calls = calls.filter(~(pl.col("src").is_in(scene.survey.file_sharers) & UNUSUAL_PORT & ~pl.col("dst_local")))
     yield from _horizontal(scene, calls)
     yield from _vertical(scene, calls)
-    background = calls.filter(INBOUND, "failed").select(pl.col("src").n_unique(), pl.len()).collect().row(0)
-    if background[0] >= 10:
-        scene.traffic.note(
-            f"background probing from the Internet: {counted(background[1], 'failed attempt')} "
-            f"by {counted(background[0], 'source')}"
-        )
 
 
 def _horizontal(scene: Scene, calls: pl.LazyFrame) -> Iterator[Sign]:

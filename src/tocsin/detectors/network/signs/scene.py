@@ -6,16 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from tocsin.detectors.network import services
 from tocsin.detectors.network.habits import Habits
-from tocsin.detectors.network.signs.sign import FAILED, HOST, IS_PING, IS_TCP, IS_UDP, PEER
+from tocsin.detectors.network.signs.sign import FAILED, HOST, IS_PING, IS_TCP, IS_UDP
+from tocsin.detectors.network.survey import Survey
 from tocsin.detectors.network.traffic import Traffic
-
-UNUSUAL_PORT = (IS_TCP | IS_UDP) & ~pl.col("dst_port").is_in([*services.EVERYDAY, *services.HOUSEKEEPING])
-
-_SWARM_PEERS = 50
-_BULK_PEERS = 3
-_BULK_BYTES = 1_000_000
 
 
 @dataclass
@@ -37,20 +31,12 @@ class Scene:
         return self.flows.lazy().filter("direct")
 
     @cached_property
-    def file_sharers(self) -> list[int]:
-        """Hosts in a swarm that moves bulk data. Dead peers on odd ports are their nature, and no evidence."""
-        outside = self.calls.filter(pl.col("src_local") != pl.col("dst_local"), UNUSUAL_PORT, ~pl.col("failed"))
-        pairs = outside.group_by(host=HOST, peer=PEER).agg(
-            volume=(pl.col("src_bytes") + pl.col("dst_bytes")).sum(), called=pl.col("src_local").any()
-        )
-        hosts = pairs.group_by("host").agg(pl.sum("called"), bulk=(pl.col("volume") >= _BULK_BYTES).sum())
-        hosts = hosts.filter(pl.col("called") >= _SWARM_PEERS, pl.col("bulk") >= _BULK_PEERS)
-        return sorted(hosts.collect()["host"])
-
-    @cached_property
-    def active_hosts(self) -> int:
-        """Local hosts that began a flow."""
-        return self.flows["src"].filter(self.flows["src_local"]).n_unique()
+    def survey(self) -> Survey:
+        """Of the hosts that `traffic` owns. For one partition of a capture, it is set to that of the whole."""
+        flows = self.flows.lazy()
+        if not self.traffic.owned.all():
+            flows = flows.filter(pl.lit(pl.Series(self.traffic.owned)).gather(HOST))
+        return Survey.of(flows, self.traffic.first, self.traffic.span)
 
     def text(self, code: int) -> str:
         return self.traffic.addresses.text(code)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tocsin.detectors.network.health import COMPARED_WINDOWS, ENTROPIES, health_curve, window_seconds
+from tocsin.detectors.network.health import COMPARED_WINDOWS, ENTROPIES, health_curve
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.signs.sign import HOST, LEAST_POINTS, Sign
+from tocsin.detectors.network.survey import window_seconds
 from tocsin.findings import Reason
 from tocsin.phrases import lasting
 
@@ -19,10 +20,10 @@ _HOSTS_FOR_A_NETWORK = 10
 
 
 def find(scene: Scene) -> Iterator[Sign]:
-    weight = _FULL_POINTS * min(1, scene.active_hosts / _HOSTS_FOR_A_NETWORK)
-    if scene.traffic.span < 2 * COMPARED_WINDOWS * window_seconds(scene.traffic):
+    weight = _FULL_POINTS * min(1, scene.survey.active_hosts / _HOSTS_FOR_A_NETWORK)
+    if scene.traffic.span < 2 * COMPARED_WINDOWS * window_seconds(scene.traffic.span):
         return
-    curve = health_curve(scene.traffic)
+    curve = health_curve(scene)
     points = np.minimum(weight * curve["abnormality"].to_numpy(), _MOST_POINTS)
     order = curve["abnormality"].to_numpy().copy()
     for _ in range(_MOST_SHIFTS):
@@ -35,18 +36,17 @@ def find(scene: Scene) -> Iterator[Sign]:
         )
         # Traffic that stops is an outage or the end of the day, with no host to look at.
         if after["flows"] > before["flows"]:
-            yield from _blame(scene, curve["start"][at], before, after, float(points[at]))
+            yield from _blame(scene, at, before, after, float(points[at]))
 
 
-def _blame(
-    scene: Scene, moment: float, before: dict[str, float], after: dict[str, float], points: float
-) -> Iterator[Sign]:
-    seconds = window_seconds(scene.traffic)
-    reach = COMPARED_WINDOWS * seconds
+def _blame(scene: Scene, at: int, before: dict[str, float], after: dict[str, float], points: float) -> Iterator[Sign]:
+    seconds = window_seconds(scene.traffic.span)
+    moment = scene.traffic.first + at * seconds
     growth = (
-        scene.flows.filter(pl.col("start").is_between(moment - reach, moment + reach))
-        .group_by(host=HOST)
-        .agg(growth=(2 * (pl.col("start") >= moment).cast(pl.Int64) - 1).sum())
+        scene.survey.counts["host"]
+        .filter(pl.col("window").is_between(at - COMPARED_WINDOWS, at + COMPARED_WINDOWS - 1))
+        .group_by("host")
+        .agg(growth=(pl.when(pl.col("window") < at).then(-1).otherwise(1) * pl.col("count").cast(pl.Int64)).sum())
         .sort("growth", "host")
     )
     culprit, added = growth.row(-1)
@@ -54,11 +54,11 @@ def _blame(
         return
     name = max(ENTROPIES, key=lambda name: abs(after[f"{name}_entropy"] - before[f"{name}_entropy"]))
     fact = (
-        f"the whole network went from {before['flows']:,.0f} to {after['flows']:,.0f} flows per {lasting(seconds)}, and "
-        f"the entropy of its {ENTROPIES[name]} from {before[f'{name}_entropy']:.1f} to {after[f'{name}_entropy']:.1f} "
-        f"bits; this host added {added:,} flows"
+        f"the whole network went from {before['flows']:,.0f} to {after['flows']:,.0f} flows per {lasting(seconds)}, "
+        f"and the entropy of its {ENTROPIES[name]} from {before[f'{name}_entropy']:.1f} "
+        f"to {after[f'{name}_entropy']:.1f} bits; this host added {added:,} flows"
     )
-    flows = (culprit == HOST) & pl.col("start").is_between(moment, moment + reach)
+    flows = (culprit == HOST) & pl.col("start").is_between(moment, moment + COMPARED_WINDOWS * seconds)
     yield Sign(
         "shift", culprit, None, "Network-wide shift in traffic", [Reason(fact, points)], "T1498", "contextual", flows
     )

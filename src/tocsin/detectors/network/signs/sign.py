@@ -5,6 +5,7 @@ from typing import Literal
 
 import polars as pl
 
+from tocsin.detectors.network import services
 from tocsin.detectors.network.tables import ICMP, ICMP6, PROTOCOLS, TCP, UDP
 from tocsin.findings import Reason
 
@@ -17,6 +18,7 @@ MOST_POINTS_FOR_FAILING_FROM_OUTSIDE = 7.5
 
 IS_TCP, IS_UDP = pl.col("proto") == TCP, pl.col("proto") == UDP
 IS_PING = pl.col("proto").is_in([ICMP, ICMP6]) & pl.col("src_port").is_in([8, 13, 128])
+UNUSUAL_PORT = (IS_TCP | IS_UDP) & ~pl.col("dst_port").is_in([*services.EVERYDAY, *services.HOUSEKEEPING])
 HOST = pl.when("src_local").then("src").otherwise("dst")
 PEER = pl.when("src_local").then("dst").otherwise("src")
 OUTBOUND = pl.col("src_local") & ~pl.col("dst_local")

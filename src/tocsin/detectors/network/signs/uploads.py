@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tocsin.detectors.network.signs.scene import UNUSUAL_PORT, Scene
-from tocsin.detectors.network.signs.sign import LEAST_POINTS, Sign, between, doublings, ramp
+from tocsin.detectors.network.signs.scene import Scene
+from tocsin.detectors.network.signs.sign import LEAST_POINTS, UNUSUAL_PORT, Sign, between, doublings, ramp
 from tocsin.findings import Reason
 from tocsin.phrases import counted, lasting, size
 
@@ -17,7 +17,7 @@ _FLOWS_FOR_A_HABIT = 50
 def find(scene: Scene) -> Iterator[Sign]:
     # A flood is one-way, and has its own sign.
     calls = scene.calls.filter(
-        "src_local", ~pl.col("failed"), ~(pl.col("src").is_in(scene.file_sharers) & UNUSUAL_PORT)
+        "src_local", ~pl.col("failed"), ~(pl.col("src").is_in(scene.survey.file_sharers) & UNUSUAL_PORT)
     )
     large = calls.group_by("src", "dst").agg(
         pl.col("dst_local").first(),

@@ -1,0 +1,116 @@
+"""Deciding where each recording is worked on: here, on the local cores, or on a cluster."""
+
+import atexit
+import faulthandler
+import math
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tocsin import workers
+from tocsin.detectors.base import Recording
+from tocsin.intake import limits
+from tocsin.options import FILE_OPTIONS, ScanOptions
+from tocsin.scanner.assessor import Assessor, Product, refused, seconds_allowed, workload
+
+COST_PER_FILE = limits.MIB // 4
+# Starting workers costs a second or two, in which one process gets through about this much.
+_WORTH_SHARING = 48 * limits.MIB
+_GRACE_SECONDS = 60
+
+Outcomes = Generator[Iterable[Any], None, None]
+
+
+@dataclass(frozen=True)
+class _Briefing:
+    """What a worker needs besides the recording. `files` are those that the options name, for another machine."""
+
+    options: ScanOptions
+    product: Product
+    files: dict[str, bytes] = field(default_factory=dict, compare=False)
+    run: uuid.UUID = field(default_factory=uuid.uuid4)
+
+
+def outcomes(assessor: Assessor, recordings: Sequence[Recording], product: Product = "findings") -> Outcomes:
+    """For each recording in order, its findings or feature tables, and then its coverage."""
+    options = assessor.options
+    costs = [workload(recording) + COST_PER_FILE for recording in recordings]
+    if options.cluster:
+        yield from _on_cluster(recordings, options, product)
+    elif workers.cores_for(options) > 1 and sum(costs) - max(costs, default=0) > _WORTH_SHARING:
+        yield from _unless_killed(
+            recordings, workers.spread(_work_or_die, _Briefing(options, product), recordings, options)
+        )
+    else:
+        yield from (assessor.assess(recording, product) for recording in recordings)
+
+
+def _unless_killed(recordings: Sequence[Recording], results: Iterator[list[Any] | None]) -> Outcomes:
+    for recording, result in zip(recordings, results, strict=True):
+        yield refused(recording, workers.KILLED_WORKER) if result is None else result
+
+
+def _on_cluster(recordings: Sequence[Recording], options: ScanOptions, product: Product) -> Outcomes:
+    from tocsin.detectors.network import partitioned
+    from tocsin.workers.cluster import Cluster
+
+    assert options.cluster
+    with Cluster(options.cluster) as cluster:
+        files = {name: Path(name).read_bytes() for name in options.files(FILE_OPTIONS)}
+        briefing = cluster.share(_Briefing(options, product, files))
+        is_split = [product == "findings" and partitioned.is_worth_it(one, options) for one in recordings]
+        whole = [recording for recording, split in zip(recordings, is_split, strict=True) if not split]
+        results = _unless_killed(whole, cluster.map(_work, briefing, whole))
+
+        def with_detector(step: Callable[..., object], *arguments: object) -> Any:
+            return cluster.submit(_call_with_detector, briefing, "network", step, *arguments)
+
+        for recording, split in zip(recordings, is_split, strict=True):
+            yield partitioned.assess(recording, options, cluster, with_detector) if split else next(results)
+
+
+@lru_cache(maxsize=2)
+def _assessor(briefing: _Briefing) -> Assessor:
+    """One for each run in each worker, so that models are loaded once."""
+    if not briefing.files:
+        return Assessor(briefing.options)
+    folder = tempfile.mkdtemp(prefix="tocsin-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copies = {}
+    for number, (name, content) in enumerate(briefing.files.items()):
+        copies[name] = copy = Path(folder, str(number), Path(name).name)
+        copy.parent.mkdir()
+        copy.write_bytes(content)
+    moved: dict[str, Any] = {
+        option: tuple(str(copies[name]) for name in briefing.options.files([option])) for option in FILE_OPTIONS
+    }
+    moved["ranking"] = next(iter(moved["ranking"]), None)
+    return Assessor(msgspec.structs.replace(briefing.options, **moved))
+
+
+def _call_with_detector(briefing: _Briefing, kind: str, step: Callable[..., object], *arguments: object) -> object:
+    return step(_assessor(briefing).detector(kind), *arguments)
+
+
+def _work(briefing: _Briefing, recording: Recording) -> list[Any]:
+    return list(_assessor(briefing).assess(recording, briefing.product))
+
+
+def _work_or_die(briefing: _Briefing, recording: Recording) -> list[Any]:
+    """The watchdog cannot interrupt native code, so a worker of our own that outlasts it ends itself."""
+    allowed = seconds_allowed(recording, briefing.options)
+    with Path(os.devnull).open("w") as nowhere:
+        if math.isfinite(allowed):
+            faulthandler.dump_traceback_later(allowed + _GRACE_SECONDS, exit=True, file=nowhere)
+        try:
+            return _work(briefing, recording)
+        finally:
+            faulthandler.cancel_dump_traceback_later()

@@ -1,0 +1,164 @@
+"""A real scheduler with two worker processes on loopback, and a local S3 server."""
+
+import gzip
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tocsin
+from tocsin.detectors.network import partitioned
+from tocsin.detectors.network.detector import NetworkDetector
+from tocsin.options import ScanOptions
+from tocsin.workers import spread
+from tools.examples.network import START, browsing, calls, flow, log
+
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+
+LOOPBACK_ONLY = {
+    "n_workers": 2,
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    "silence_logs": 50,
+}
+
+
+@pytest.fixture(scope="module")
+def store():
+    server_module = pytest.importorskip("moto.server", reason="needs moto, from the dev extra")
+    server = server_module.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            patch.setenv(name, "test")
+        filesystem = pytest.importorskip("s3fs").S3FileSystem()
+        filesystem.mkdir("evidence")
+        yield filesystem
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def cluster(store):
+    with distributed.LocalCluster(**LOOPBACK_ONLY) as running:
+        yield running.scheduler_address
+
+
+def records(*inputs, **options):
+    return list(tocsin.Scanner(all=True, **options).scan(*inputs))
+
+
+def test_a_cluster_gives_the_records_of_a_local_scan(cluster, examples, tmp_path):
+    (tmp_path / "block").write_text("example.org\n")
+    archive = shutil.make_archive(tmp_path / "case", "zip", examples)
+    inputs, block = (examples, archive, "https://www.example.org/"), tmp_path / "block"
+    assert records(*inputs, block=block, cluster=cluster) == records(*inputs, block=block)
+
+
+def test_rotated_logs_are_partitioned_by_host_with_the_same_findings(cluster, tmp_path, monkeypatch):
+    hosts = [f"10.0.0.{host}" for host in range(5, 25)]
+    rows = browsing(hosts, 4000, hours=8) + calls("10.0.0.7", "203.0.113.9", 7000, START, 90, 300, 0.3)
+    rows += [flow(START + 9000 + n / 200, hosts[n % 20], "10.0.0.2", 80, state="S0") for n in range(4000)]
+    rows += [flow(START + 99 + n, "10.0.0.8", "10.0.0.9", n + 1, state="REJ") for n in range(90)]
+    rows += [row for host in hosts for row in calls(host, "203.0.113.80", 443, START, 300, 90, 0)]
+    for piece, share in enumerate(np.array_split(sorted(rows), 8)):
+        (tmp_path / f"conn.{piece}.gz").write_bytes(gzip.compress(log(share.tolist()).encode()))
+    local = records(tmp_path)
+    assert {record.subject for record in local if isinstance(record, tocsin.Finding)} == {
+        "10.0.0.2",
+        "10.0.0.7",
+        "10.0.0.8",
+    }
+    monkeypatch.setattr(partitioned, "_WORTH_SPLITTING", 0)
+    assert records(tmp_path, cluster=cluster) == local
+
+
+def test_real_rotated_logs_give_the_same_findings(cluster, shared):
+    folder = shared / "network/rita-beacon"
+    assert records(folder, cluster=cluster) == records(folder)
+
+
+def test_inputs_and_features_in_an_object_store(cluster, store, cli, examples):
+    store.put_file(examples / "conn.log", "evidence/logs/conn.log")
+    run = cli("scan", "s3://evidence/logs", "s3://evidence/absent", "--cluster", cluster, "--format", "jsonl")
+    assert {finding["id"] for finding in run.records("finding")} == {
+        one.id for one in tocsin.scan(examples / "conn.log").findings
+    }
+    assert [record["status"] for record in run.records("coverage")] == ["unassessed", "assessed"]
+    assert cli("features", "s3://evidence/logs", "-o", "s3://evidence/flows.parquet", "--cluster", cluster).status == 0
+    assert pl.read_parquet(store.cat("evidence/flows.parquet")).height == 600
+
+
+def test_a_killed_worker_loses_nothing_and_a_lethal_item_costs_only_itself(cluster, tmp_path):
+    def work(mark, item):
+        if item == 7 or (item == 3 and not mark.exists()):
+            mark.touch()
+            os._exit(1)
+        return item
+
+    results = spread(work, tmp_path / "died", range(12), ScanOptions(cluster=cluster))
+    assert list(results) == [None if item == 7 else item for item in range(12)]
+
+
+def test_a_worker_with_another_version_is_refused(cluster, examples, monkeypatch):
+    monkeypatch.setattr("tocsin.workers.cluster.__version__", "0.0.1")
+    with pytest.raises(tocsin.TocsinError, match="has tocsin version"):
+        tocsin.scan(examples, cluster=cluster)
+
+
+def test_an_unreachable_scheduler_is_named(cli, examples):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        run = cli("scan", examples, "--cluster", address)
+    assert run.status == 2
+    assert f"cannot reach a Dask scheduler at {address}" in run.stderr
+
+
+def test_an_interrupted_scan_resumes_without_redoing_finished_files(examples, tmp_path, monkeypatch):
+    case, journal = shutil.copytree(examples, tmp_path / "case"), tmp_path / "journal"
+    whole = records(case)
+    scan = tocsin.Scanner(all=True, journal=journal).scan(case)
+    next(record for record in scan if record.kind == "network")
+    scan.close()
+    monkeypatch.setattr(NetworkDetector, "read", lambda *_: 1 / 0)
+    assert records(case, journal=journal) == whole
+    with (case / "conn.log").open("a") as changed:
+        changed.write("\n")
+    assert "network" not in {finding.kind for finding in tocsin.scan(case, all=True, journal=journal).findings}
+
+
+@pytest.mark.skipif(not shutil.which("unshare") or not shutil.which("ip"), reason="needs unshare and ip")
+def test_lightgbm_trains_across_workers(tmp_path):
+    """In a network namespace with only loopback, because LightGBM listens on every interface."""
+    rows = np.random.default_rng(0).normal(size=(3000, 4))
+    table = pl.DataFrame(rows, schema=list("abcd"))
+    table.with_columns(
+        label=pl.when(pl.col("a") * pl.col("b") > 0.3).then(pl.lit("attack")).otherwise(pl.lit("normal"))
+    ).write_csv(tmp_path / "rows.csv")
+    (tmp_path / "run.py").write_text(
+        textwrap.dedent(f"""
+        import subprocess, sys, distributed
+        if __name__ == "__main__":
+            with distributed.LocalCluster(**{LOOPBACK_ONLY}) as cluster:
+                options = ["--label", "label", "--method", "lightgbm", "--folds", "1", "--cluster", cluster.scheduler_address]
+                subprocess.run([sys.executable, "-m", "tocsin", "--debug", "train", "table", "rows.csv", "-o", "model", *options], check=True)
+        """)
+    )
+    command = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$0" run.py', sys.executable]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
+    from tocsin.learn import modelfile
+    from tocsin.learn.predictor import Predictor
+
+    model = modelfile.load(tmp_path / "model")
+    assert "[num_machines: 2]" in Predictor.from_model(model).estimator.text_
+    assert model.manifest.card.figures["AUC"] > 0.98

@@ -1,12 +1,12 @@
 """`tocsin models`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from tocsin.cli import learning
+from tocsin.cli import learning, serve
 from tocsin.errors import TocsinError, require_extra
 
 app = typer.Typer(rich_markup_mode=None)
@@ -88,3 +88,39 @@ def export(
 
     predictor = Predictor.from_model(loaded)
     export_network(predictor.estimator, output, predictor.feature_names(), predictor.classes, half=half)
+
+
+Learning = Annotated[Literal["url", "pe"], Argument(metavar="KIND", help="url or pe.")]
+Server = Annotated[str, Option("--server", metavar="URL", help="The running service.")]
+_USUAL_SERVER = f"http://127.0.0.1:{serve.DEFAULT_PORT}"
+
+
+@app.command()
+def update(kind: Learning, server: Server = _USUAL_SERVER, state: serve.State = None) -> None:
+    """Have the running service learn from its verdicts. Exit status 1 means that the update was refused."""
+    _ask_service(f"{server.rstrip('/')}/v1/models/{kind}/update", state)
+
+
+@app.command()
+def rollback(kind: Learning, server: Server = _USUAL_SERVER, state: serve.State = None) -> None:
+    """Have the running service undo its latest update."""
+    _ask_service(f"{server.rstrip('/')}/v1/models/{kind}/rollback", state)
+
+
+def _ask_service(url: str, state: Path | None) -> None:
+    import json
+    from urllib.request import ProxyHandler, Request, build_opener
+
+    from tocsin.render.inert import visible
+    from tocsin.service.config import read_token, usual_state
+
+    token = read_token(state or usual_state())
+    try:
+        request = Request(url, method="POST")
+        request.add_unredirected_header("Authorization", f"Bearer {token}")
+        with build_opener(ProxyHandler({})).open(request, timeout=600) as reply:
+            outcome = json.load(reply)
+    except (OSError, ValueError) as error:
+        raise TocsinError(f"{url}: {getattr(error, 'reason', error)}") from error
+    print(visible(outcome["detail"]))
+    raise typer.Exit(0 if outcome["changed"] else 1)

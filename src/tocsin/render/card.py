@@ -24,7 +24,7 @@ def finding_card(finding: Finding) -> str:
 
     facts = [wording.period(finding), wording.error_rate(finding.false_alarms) if finding.flagged else ""]
     facts += [f"score {finding.score:.3f}", f"ATT&CK {', '.join(finding.attack)}" if finding.attack else ""]
-    facts += [finding.source if finding.source != finding.subject else "", finding.model]
+    facts += [finding.source if finding.source not in (finding.subject, "<links>") else "", finding.model]
     reasons = "".join(_reason(reason, quote) for reason in finding.reasons)
     pictures = "".join(picture_html(picture, quote) for picture in finding.pictures)
     return (

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 from collections.abc import Callable
 from html import escape
 from itertools import groupby
@@ -55,12 +56,16 @@ def _curve(curve: Curve, quote: Quote) -> str:
         left += width
     key = "; ".join(["shaded: this finding"] * bool(curve.marked) + ["strip: light to heavy load"] * bool(curve.states))
     label, box = quote(curve.label), f"0 0 {_WIDTH} {_HEIGHT + (_BAND + 3) * bool(curve.states)}"
-    axis = "".join(f"<span>{text}</span>" for text in (quote(curve.first), key, quote(curve.last)))
+    axis = "".join(f"<span>{text}</span>" for text in (quote(_end(curve.first)), key, quote(_end(curve.last))))
     return (
         f'<figure class="curve"><figcaption>{label} <span>{_amount(low)} to {_amount(high)}</span></figcaption>'
         f'<svg viewBox="{box}" preserveAspectRatio="none" role="img" aria-label="{label}">{"".join(shapes)}</svg>'
         f'<div class="axis">{axis}</div></figure>'
     )
+
+
+def _end(label: str) -> str:
+    return re.sub(r"(?<=\d)T(\d\d:\d\d):\d\d(Z?)$", lambda time: f" {time[1]}{' UTC' * bool(time[2])}", label)
 
 
 def _amount(value: float) -> str:

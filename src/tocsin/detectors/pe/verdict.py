@@ -31,7 +31,6 @@ _FEATURE_SETS = {features.name: features for features in (EMBER2024, COMPACT)}
 EMBER_THRESHOLDS = {"suspicious": 0.9, "malicious": 0.98}
 _MOST_REASONS = 5
 _COLUMNS_TO_TRY = 30
-_CORRECTION_LENGTH = 4
 
 
 def feature_set(name: str) -> FeatureSet:
@@ -41,9 +40,8 @@ def feature_set(name: str) -> FeatureSet:
 
 
 def correction_features(rows: Matrix) -> Floats:
-    """The columns on one scale, and each row at one length, so that one penalty suits them all."""
-    logs = np.arcsinh(np.nan_to_num(np.asarray(rows, np.float64))).clip(-1, 1)
-    return np.asarray(_CORRECTION_LENGTH * logs / np.maximum(np.linalg.norm(logs, axis=1, keepdims=True), 1e-9))
+    """Sizes and counts span many magnitudes, which a linear correction cannot."""
+    return np.asarray(np.arcsinh(rows), np.float64)
 
 
 class Judgement(NamedTuple):

@@ -49,7 +49,7 @@ class Reading:
         codes = np.column_stack([self.inputs.facts[:, :7], self.site_codes % _CORRECTION_SLOTS]).astype(np.intp)
         np.put_along_axis(slots, codes % _CORRECTION_SLOTS, 1, axis=1)
         pooled = self.pooled.reshape(len(slots), -1)
-        return np.hstack([np.tanh(pooled) / 2, np.tanh(self.activations) / 2, slots], dtype=np.float32)
+        return np.hstack([pooled, self.activations, slots], dtype=np.float32)
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""`tocsin serve`: the HTTP API, the review page, and learning from verdicts."""

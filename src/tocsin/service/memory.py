@@ -1,0 +1,136 @@
+"""What the service remembers of its scans. It is written behind the requests, by one thread."""
+
+import logging
+import math
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
+
+from tocsin.findings import Finding
+from tocsin.service.examples import Example
+from tocsin.service.live_models import LiveModels
+from tocsin.service.store import Store
+
+RESERVOIR = 2000
+# Once this many results have passed, each new one has the same chance, so the reservoir keeps following the traffic.
+_RESERVOIR_HORIZON = 100 * RESERVOIR
+_UNCERTAIN_LOG_ODDS = 1.0
+_GATHER_SECONDS = 0.2
+_LONGEST_BACKLOG = 100_000
+_PRUNE_SECONDS = 60
+
+
+class Memory:
+    """Keeps flagged findings and, unless a browser asked, near misses, programs and a reservoir of features."""
+
+    def __init__(self, store: Store, models: LiveModels) -> None:
+        self._store, self._models = store, models
+        self._writer = ThreadPoolExecutor(1, "tocsin-store")
+        self._lock = Lock()
+        self._findings: list[Finding] = []
+        self._examples: dict[str, Example] = {}
+        self._ordinary: list[tuple[int, Example | str]] = []
+        self._scheduled, self._pruned = False, 0.0
+        self._passed: Counter[str] = Counter()
+        if links := models.links:
+            self._passed[links.base] = store.example_counts(links.base)[1]
+        self._threshold = _log_odds(links.threshold) if links else 0.0
+
+    @property
+    def is_behind(self) -> bool:
+        return len(self._findings) > _LONGEST_BACKLOG
+
+    def remember(self, found: Sequence[Finding], examples: Mapping[str, Example], *, from_browser: bool) -> None:
+        near_miss = math.inf if from_browser else 1 / (1 + math.exp(_UNCERTAIN_LOG_ODDS - self._threshold))
+        kept = [
+            each
+            for each in found
+            if each.verdict != "unflagged" or each.kind == "pe" or (each.kind == "url" and each.score >= near_miss)
+        ]
+        sample = [] if from_browser else random.sample(found, min(len(found), RESERVOIR))
+        for kind, monitor in self._models.monitors.items():
+            monitor.add([each.false_alarms.rate for each in sample if each.kind == kind and each.false_alarms])
+        with self._lock:
+            self._findings += kept
+            self._examples |= examples
+            for each in sample:
+                self._offer(each, examples.get(each.id), weight=len(found) // len(sample))
+            if not self._scheduled and (self._findings or self._ordinary):
+                self._scheduled = True
+                self._writer.submit(self._logged, self._write_soon)
+
+    def settle(self) -> None:
+        """Return once everything remembered so far can be read."""
+        self._writer.submit(self._write).result()
+
+    def record_claims(self, found: Sequence[Finding], **claims: Sequence[bool]) -> None:
+        """Store findings at once, with what was `reported` or judged `malicious`."""
+        if "malicious" in claims:
+            self.keep_link_examples(found)
+        self._store.save_findings(found, [self._certainty(each, None) for each in found], **claims)
+
+    def keep_link_examples(self, found: Sequence[Finding]) -> None:
+        """A stored link can be read again, so its features are only worked out once it has a verdict."""
+        links = [each for each in found if each.kind == "url" and each.details.get("url")]
+        if links and self._models.links:
+            examples = zip(links, self._models.links.examples([each.details["url"] for each in links]), strict=True)
+            self._store.save_examples({each.id: example for each, example in examples if example})
+
+    def close(self) -> None:
+        self._writer.submit(self._logged, self._write)
+        self._writer.shutdown()
+
+    def _offer(self, finding: Finding, example: Example | None, weight: int) -> None:
+        """Reservoir sampling (Vitter's algorithm R)."""
+        links = self._models.links
+        if example is None and not (links and finding.kind == "url" and finding.details["url"]):
+            return
+        base = example.base if example else links.base if links else ""
+        if base not in self._passed:
+            self._passed[base] = self._store.example_counts(base)[1]
+        passed = self._passed[base]
+        slot = passed if passed < RESERVOIR else int(random.random() * min(passed, _RESERVOIR_HORIZON))
+        self._passed[base] += 1 if passed < RESERVOIR else weight
+        if slot < RESERVOIR:
+            self._ordinary.append((slot, example or finding.details["url"]))
+
+    def _certainty(self, finding: Finding, example: Example | None) -> float:
+        """The distance from the threshold in log-odds; for other kinds, how rare a false alarm of its strength is."""
+        if example or (finding.kind == "url" and finding.false_alarms and finding.false_alarms.per == "link"):
+            return abs(example.margin if example else _log_odds(finding.score) - self._threshold)
+        rate = finding.false_alarms.rate if finding.false_alarms else 1
+        return max(-math.log10(max(rate, 1e-9)), 0) + 2 * (finding.verdict == "malicious")
+
+    def _write_soon(self) -> None:
+        time.sleep(_GATHER_SECONDS)
+        self._write()
+
+    def _write(self) -> None:
+        with self._lock:
+            found, examples, ordinary = self._findings, self._examples, self._ordinary
+            self._findings, self._examples, self._ordinary, self._scheduled = [], {}, [], False
+        self._store.save_examples(examples)
+        self._store.save_findings(found, [self._certainty(each, examples.get(each.id)) for each in found])
+        self._store.save_examples(
+            {f"slot {slot}": each for slot, each in ordinary if isinstance(each, Example)}, ordinary=True
+        )
+        if (urls := {f"slot {slot}": each for slot, each in ordinary if isinstance(each, str)}) and self._models.links:
+            read = zip(urls, self._models.links.examples(list(urls.values())), strict=True)
+            self._store.save_examples({slot: example for slot, example in read if example}, ordinary=True)
+        if time.monotonic() - self._pruned > _PRUNE_SECONDS:
+            self._pruned = time.monotonic()
+            self._store.prune()
+
+    @staticmethod
+    def _logged(work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:  # Scans go on without the database.
+            logging.getLogger("tocsin").error("some findings could not be stored: %s", error)
+
+
+def _log_odds(score: float) -> float:
+    return math.log(max(score, 1e-15)) - math.log(max(1 - score, 1e-15))

@@ -1,0 +1,90 @@
+"""Scanning links and uploads."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from tocsin.render.card import finding_card
+from tocsin.scanner.report import Report
+from tocsin.service import config
+from tocsin.service.messages import Detection, Links, ScanResult, answer, documented, parsed
+from tocsin.service.state import service_of
+
+router = APIRouter(tags=["Scanning"])
+
+Cards = Annotated[bool, Query(description="Also give the first findings as HTML.")]
+_MOST_CARDS = 200
+
+
+@router.post("/v1/scan", **documented(ScanResult, Links, uploads=True))
+async def scan(request: Request, cards: Cards = False) -> Response:
+    """Scan uploaded `file` parts of any kind, or the links in a JSON body. Unflagged subjects are included."""
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        return await run_in_threadpool(_result, await _scan_uploads(request, config.FILES_PER_REQUEST), cards)
+    service, from_browser = service_of(request), request.state.from_browser
+    urls = (await parsed(request, Links)).urls
+    if len(urls) > (most := config.LINKS_PER_BROWSER_REQUEST if from_browser else config.LINKS_PER_REQUEST):
+        raise HTTPException(413, f"more than the limit of {most:,} links in one request")
+
+    def work() -> Response:
+        report = service.scan_links(urls)
+        service.memory.remember(report.findings, {}, from_browser=from_browser)
+        service.metrics.count(report)
+        return _result(report, cards)
+
+    return await service.for_links(len(urls), work)
+
+
+@router.post("/detect", **documented(Detection, uploads=True))
+async def detect(request: Request) -> Response:
+    """Judge one uploaded Windows program. One that cannot be assessed in full is an error, unless it is flagged."""
+    report = await _scan_uploads(request, 1)
+    programs = [finding for finding in report.findings if finding.kind == "pe"]
+    is_whole = all(record.status in ("assessed", "ignored") for record in report.coverage)
+    if len(programs) == 1 and (is_whole or programs[0].flagged):
+        return answer(Detection(programs[0].score, programs[0].flagged))
+    if not programs and is_whole and [record.kind for record in report.coverage] == ["pe"]:
+        return answer(Detection(0.0, False))  # It is on the allow list.
+    causes = [record.notes[0] for record in report.coverage if record.notes and record.status != "assessed"]
+    raise HTTPException(422, f"not assessed: {causes[0] if causes else 'the upload is not one Windows program'}")
+
+
+def _result(report: Report, cards: bool) -> Response:
+    result = ScanResult(report.findings, report.coverage, report.cases)
+    if cards:
+        result.cards = list(map(finding_card, report.findings[:_MOST_CARDS]))
+    return answer(result)
+
+
+async def _scan_uploads(request: Request, most: int) -> Report:
+    """A file's name is only ever a label: its content lies under a number, in a folder that is deleted afterwards."""
+    service = service_of(request)
+    with service.turn("uploads"), tempfile.TemporaryDirectory(prefix="tocsin-") as folder:
+        try:
+            form = await request.form(max_files=most, max_fields=10)
+        except (ValueError, LookupError) as error:
+            raise HTTPException(400, f"the multipart body is damaged: {error}") from None
+        try:
+            uploads = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
+            if not uploads or set(form) != {"file"} or len(uploads) != len(form.multi_items()):
+                raise HTTPException(
+                    422, "send each file as a multipart part named file, with a file name, and no other parts"
+                )
+            files = await run_in_threadpool(_saved, uploads, Path(folder))
+        finally:
+            await form.close()
+        return await service.scan_files(files)
+
+
+def _saved(uploads: list[UploadFile], folder: Path) -> list[tuple[str, Path]]:
+    files = []
+    for number, upload in enumerate(uploads):
+        with (path := folder / str(number)).open("wb") as file:
+            shutil.copyfileobj(upload.file, file)
+        files.append(((upload.filename or f"upload-{number + 1}")[:1000], path))
+    return files

@@ -1,0 +1,162 @@
+import io
+import json
+import sqlite3
+import subprocess
+import sys
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import psutil
+import pytest
+
+ORDINARY = "https://birdwatching-club.example/walks/spring"
+
+
+def test_links_and_files_score_as_on_the_command_line(service, cli, lure, examples):
+    def scores(findings):
+        return {finding["id"]: (finding["verdict"], pytest.approx(finding["score"], abs=1e-12)) for finding in findings}
+
+    expected = cli("scan", lure, ORDINARY, "--all", "--format", "jsonl").records("finding")
+    assert scores(service.check(lure, ORDINARY)) == scores(expected)
+
+    files = [path for path in sorted(examples.rglob("*")) if path.is_file() and path.suffix != ".md"]
+    reply = service.client.post("/v1/scan", files=[("file", (path.name, path.read_bytes())) for path in files]).json()
+    assert scores(reply["findings"]) == scores(cli("scan", *files, "--all", "--format", "jsonl").records("finding"))
+    assert {record["status"] for record in reply["coverage"]} == {"assessed"}
+    assert not [path for path in (service.state / "tmp").rglob("*") if path.is_file()]
+
+
+def test_a_request_cannot_name_a_server_file_or_an_option(service, tmp_path, lure):
+    (secret := tmp_path / "links.txt").write_text(lure)
+    assert service.check(str(secret), f"file://{secret}", "-") == []
+    assert service.upload(str(secret), b"").json()["findings"] == []
+    assert service.client.post("/v1/scan", json={"urls": [lure], "online": True}).status_code == 422
+    assert service.client.post("/v1/scan", files={"file": ("a", b"a")}, data={"online": "1"}).status_code == 422
+
+
+def test_detect_is_an_error_when_there_is_no_verdict(service, program):
+    without_model = service.upload("t.exe", program.read_bytes(), "/detect")
+    assert (without_model.status_code, "no model" in without_model.json()["detail"]) == (422, True)
+    assert service.upload("links.txt", ORDINARY.encode(), "/detect").status_code == 422
+
+
+def test_detect_gives_the_score_of_the_command_line(start, cli, shared, program):
+    model = shared / "pe/ember2024/EMBER2024_all.model.gz"
+    [expected] = cli("scan", program, "--model", model, "--all", "--format", "jsonl").records("finding")
+    reply = start("--model", model).upload("t.exe", program.read_bytes(), "/detect")
+    assert reply.json() == {"malicious_prob": expected["score"], "is_malicious": expected["verdict"] != "unflagged"}
+
+
+def test_only_the_health_check_and_the_page_are_open(service):
+    with httpx.Client(base_url=service.url, trust_env=False) as stranger:
+        assert [stranger.get(path).status_code for path in ("/healthz", "/", "/openapi.json")] == [200] * 3
+        assert {
+            stranger.get(path).status_code for path in ("/v1/findings", "/v1/models", "/v1/pairing", "/metrics")
+        } == {401}
+        assert stranger.post("/v1/scan", headers={"Authorization": "Bearer wrong"}).status_code == 401
+        preflight = stranger.options(
+            "/v1/scan", headers={"Origin": "https://a.example", "Access-Control-Request-Method": "POST"}
+        )
+        assert "access-control-allow-origin" not in preflight.headers
+    assert service.client.get("/healthz", headers={"Host": "rebound.example"}).status_code == 400
+    assert {each.laddr.ip for each in psutil.Process(service.process.pid).net_connections()} == {"127.0.0.1"}
+
+
+def test_a_token_is_made_on_first_start_and_kept_private(start):
+    fresh = start(token="")
+    assert fresh.client.get("/v1/findings", headers={"Authorization": "Bearer"}).status_code == 401
+    assert (fresh.state / "token").stat().st_mode & 0o077 == 0
+    assert fresh.check(ORDINARY, token=(fresh.state / "token").read_text().strip())
+
+
+def test_a_browser_can_only_check_and_report_and_leaves_no_trace_otherwise(start, lure):
+    service = start()
+    token = service.client.get("/v1/pairing").json()["token"]
+    browser = {"Authorization": f"Bearer {token}"}
+    assert service.client.get("/v1/findings", headers=browser).status_code == 403
+    assert service.client.post("/v1/verdicts", headers=browser, json={}).status_code == 403
+    assert service.client.post("/v1/scan", headers=browser, files={"file": ("a", b"a")}).status_code == 403
+
+    service.check(ORDINARY, lure, token=token)
+    service.client.post("/v1/reports", headers=browser, json={"url": "https://missed.example/", "malicious": True})
+    queue = service.stored(review="open", order="uncertain")["items"]
+    assert [(item["finding"]["subject"], item["reported"]) for item in queue] == [
+        ("https://missed.example/", True),
+        (lure, None),
+    ]
+    assert sqlite3.connect(service.state / "tocsin.db").execute("SELECT count(*) FROM examples").fetchone() == (0,)
+    assert not any(b"birdwatching" in path.read_bytes() for path in service.state.glob("tocsin.db*"))
+
+
+def test_limits_of_size_and_rate(start):
+    service = start("--max-upload", 1, "--rate-limit", 1)
+    assert service.upload("large", bytes(1_100_000)).status_code == 413
+    chunks = iter([b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n', bytes(1_100_000)])
+    chunked = service.client.post(
+        "/v1/scan", content=chunks, headers={"Content-Type": "multipart/form-data; boundary=b"}
+    )
+    assert chunked.status_code == 413
+    assert service.client.post("/v1/scan", json={"urls": ["a"] * 100_001}).status_code == 413
+    replies = [service.client.get("/v1/pairing") for _ in range(60)]
+    assert next(reply for reply in replies if reply.status_code == 429).headers["Retry-After"] == "1"
+
+
+def test_a_burst_of_a_thousand_checks_is_ordinary(service):
+    assert all(service.check(f"https://host{number}.example/") for number in range(1000))
+    assert 'tocsin_requests_total{route="/v1/scan",status="200"}' in service.client.get("/metrics").text
+
+
+def test_a_stuck_worker_holds_up_no_link_and_a_dead_one_is_replaced(start, lure):
+    service = start("--workers", 1)
+    assert service.upload("links.txt", lure.encode()).json()["findings"]
+    [worker] = [
+        child for child in psutil.Process(service.process.pid).children() if "popen_loky" in str(child.cmdline())
+    ]
+    worker.suspend()
+    with ThreadPoolExecutor(18) as pool:
+        uploads = [pool.submit(service.upload, "links.txt", lure.encode()) for _ in range(18)]
+        while not any(upload.done() for upload in uploads):
+            time.sleep(0.05)
+        assert [upload.result().status_code for upload in uploads if upload.done()] == [429]
+        assert service.check(lure)
+        worker.kill()
+    statuses = [upload.result().json()["coverage"][0]["status"] for upload in uploads if upload.result().is_success]
+    assert sorted(statuses) == ["assessed"] * 16 + ["unassessed"]
+
+
+def test_an_acknowledged_verdict_survives_a_kill(start, lure):
+    first = start()
+    [finding] = first.check(lure)
+    assert first.client.put(f"/v1/findings/{finding['id']}/verdict", json={"right": False}).json()["malicious"] is False
+    first.process.kill()
+    second = start(state=first.state)
+    second.check(lure)
+    assert [item["malicious"] for item in second.stored(review="done")["items"]] == [False]
+
+
+def test_the_extension_can_be_downloaded(service):
+    archive = zipfile.ZipFile(io.BytesIO(service.client.get("/extension.zip").content))
+    assert json.loads(archive.read("manifest.json"))["manifest_version"] == 3
+
+
+def test_schemathesis_finds_no_server_error(start, tmp_path):
+
+    pytest.importorskip("schemathesis", reason="needs schemathesis")
+    service = start("--rate-limit", 100_000)
+    command = [
+        sys.executable,
+        "-m",
+        "schemathesis.cli",
+        "run",
+        f"{service.url}/openapi.json",
+        "--seed",
+        "1",
+        "-n",
+        "15",
+    ]
+    command += ["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]
+    command += ["-H", f"Authorization: {service.client.headers['Authorization']}"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (run.returncode, "passed" in run.stdout) == (0, True), run.stdout

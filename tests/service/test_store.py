@@ -1,0 +1,131 @@
+"""The store, on SQLite and on a PostgreSQL server that the tests start."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from tocsin.errors import TocsinError
+from tocsin.findings import Bitmap, Finding
+from tocsin.service import store as module
+from tocsin.service.examples import Example
+from tocsin.service.store import Store
+from tocsin.service.tables import metadata
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    """It listens only on a socket in a folder of its own."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True), shutil.which("pg_ctl")]
+    if not found[0]:
+        pytest.skip("needs PostgreSQL's server programs")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        # PostgreSQL refuses to run as root.
+        if user := "postgres" if os.getuid() == 0 else None:
+            shutil.chown(folder, user)
+
+        def control(*arguments):
+            subprocess.run([found[0], "-s", "-D", f"{folder}/data", *arguments], check=True, user=user, cwd=folder)
+
+        control("initdb", "-o", "-U tocsin -A trust --no-sync -E UTF8")
+        control("start", "-l", f"{folder}/log", "-o", f"-c listen_addresses='' -k {folder}")
+        yield f"postgresql+psycopg://tocsin@/postgres?host={folder}"
+        control("stop", "-m", "immediate")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def engine(request, tmp_path):
+    url = f"sqlite:///{tmp_path}/db" if request.param == "sqlite" else request.getfixturevalue("postgresql")
+    made = sa.create_engine(url)
+    existing = sa.MetaData()
+    existing.reflect(made)
+    existing.drop_all(made)
+    yield made
+    made.dispose()
+
+
+@pytest.fixture
+def store(engine):
+    with closing(Store(str(engine.url))) as opened:
+        yield opened
+
+
+def finding(id, kind="url", verdict="suspicious"):
+    hostile = "'; DROP TABLE findings; --\0"
+    pictures = [Bitmap("bytes", 1, b"\0\xff")]
+    return Finding(
+        id=id,
+        kind=kind,
+        source=hostile,
+        subject=hostile,
+        verdict=verdict,
+        score=0.5,
+        title="",
+        model="m",
+        pictures=pictures,
+    )
+
+
+def ids(page):
+    return [item.finding.id for item in page[0]]
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(store, engine):
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_finding_comes_back_whole_and_keeps_its_verdict_when_seen_again(store, engine):
+    store.save_findings([finding("a")], [1])
+    store.set_verdict("a", False)
+    store.save_findings([finding("a"), finding("a")], [1, 1])
+    with closing(Store(str(engine.url))) as reopened:
+        assert (reopened.finding("a").finding, reopened.finding("a").malicious) == (finding("a"), False)
+
+
+def test_filters_paging_and_the_queue(store):
+    store.save_findings(
+        [finding("a"), finding("b", "pe"), finding("c", verdict="malicious"), finding("d")], [3, 1, 2, 0]
+    )
+    store.save_findings([finding("e")], [9], reported=[True])
+    store.set_verdict("d", True)
+    assert ids(store.findings(review="open", uncertain_first=True)) == ["e", "b", "c", "a"]
+    assert ids(store.findings(kind="pe")) + ids(store.findings(verdict="malicious")) == ["b", "c"]
+    assert (ids(page := store.findings(limit=2, offset=1)), page[1]) == (["a", "b"], 5)
+    assert ids(store.findings(since=store.finding("e").seen)) == ["e"]
+
+
+def test_bounds_drop_the_oldest_and_never_a_verdict(store, monkeypatch):
+    monkeypatch.setattr(module, "UNREVIEWED_FINDINGS", 2)
+    monkeypatch.setattr(module, "EXAMPLES_PER_MODEL", 1)
+    for id in "abcd":
+        store.save_findings([finding(id)], [0])
+        store.save_examples({id: Example("base", np.array([1.5, 2]), 0.5)})
+    store.save_examples({"slot 0": Example("base", np.zeros(2), -3)}, ordinary=True)
+    store.set_verdict("a", True)
+    store.prune()
+    assert ids(store.findings()) == ["d", "c", "a"]
+    [(id, example, malicious)] = store.reviewed_examples("base")
+    assert (id, example.features.tolist(), malicious, store.example_counts("base")) == ("a", [1.5, 2], True, (1, 1))
+
+
+def test_updates_roll_back_one_at_a_time(store):
+    for content in (b"first", b"second"):
+        store.add_update("url", "base", "summary", content)
+    store.roll_back(store.live_update("base").number)
+    assert (store.live_update("base").model, store.live_update("another base")) == (b"first", None)
+
+
+def test_a_newer_database_is_refused(store, engine):
+    with engine.begin() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = 'later'"))
+    with pytest.raises(TocsinError, match="newer tocsin"):
+        Store(str(engine.url))

@@ -49,6 +49,5 @@ if __name__ == "__main__":
         findings = tocsin.scan(tocsin.Source("recording", "".join(samples).encode()), method=method).findings
         raised = [datetime.fromisoformat(finding.details["raised"]).timestamp() for finding in findings]
         inside = [[began - 1 <= moment <= ended for moment in raised] for began, ended in loops.values()]
-        print(
-            f"{method}: {sum(map(any, inside))} of {len(loops)} loops, {len(raised) - sum(map(sum, inside))} false alarms"
-        )
+        false = len(raised) - sum(map(sum, inside))
+        print(f"{method}: {sum(map(any, inside))} of {len(loops)} loops, {false} false alarms")

@@ -2,8 +2,13 @@
 
 import json
 import os
+import re
+import shlex
+import shutil
+import socket
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,3 +93,49 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def run_documented(cli, examples):
+    """Runs each `tocsin` command in a page's code blocks, in order, in a folder that the test has prepared.
+
+    `swap` replaces text in them, such as a placeholder address. `serve` is started and then stopped.
+    """
+
+    def run(page, folder, swap=(), env=None, statuses=(0, 1)):
+        if not (folder / "examples").exists():
+            shutil.copytree(examples, folder / "examples")
+        for command in documented_commands(ROOT / page):
+            for old, new in dict(swap).items():
+                command = command.replace(old, str(new))
+            arguments = shlex.split(command, comments=True)[1:]
+            if arguments[0] == "serve":
+                _starts_serving(arguments, folder, env)
+            else:
+                done = cli(*arguments, cwd=folder, env=env)
+                assert done.status in statuses, f"{command}\n{done.stderr}{done.stdout[-2000:]}"
+
+    run.commands = documented_commands
+    return run
+
+
+def documented_commands(page):
+    blocks = re.findall(r"^```.*?\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^tocsin .*", "".join(blocks).replace("\\\n", " "), re.MULTILINE)
+
+
+def _starts_serving(arguments, folder, env):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    command = [sys.executable, "-m", "tocsin", *arguments, "--port", str(address[1])]
+    with subprocess.Popen(command, cwd=folder, env=os.environ | (env or {})) as server:
+        try:
+            while True:
+                assert server.poll() is None, arguments
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        return
+                time.sleep(0.2)
+        finally:
+            server.terminate()

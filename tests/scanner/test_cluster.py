@@ -150,8 +150,8 @@ def test_lightgbm_trains_across_workers(tmp_path):
         import subprocess, sys, distributed
         if __name__ == "__main__":
             with distributed.LocalCluster(**{LOOPBACK_ONLY}) as cluster:
-                options = ["--label", "label", "--method", "lightgbm", "--folds", "1", "--cluster", cluster.scheduler_address]
-                subprocess.run([sys.executable, "-m", "tocsin", "--debug", "train", "table", "rows.csv", "-o", "model", *options], check=True)
+                train = "-m tocsin train table rows.csv -o model --label label --method lightgbm --folds 1 --cluster"
+                subprocess.run([sys.executable, *train.split(), cluster.scheduler_address], check=True)
         """)
     )
     command = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$0" run.py', sys.executable]

@@ -104,7 +104,7 @@ def _guess(separator: str, rows: list[_Row]) -> Layout:
     body = [rows[index].cells for index in full[len(full) // 2 :]]
     value_columns = [
         column
-        for column in range(min(map(len, body)))
+        for column in range(min(len(rows[index].cells) for index in full))
         if 2 * sum(bool(_VALUE.fullmatch(cells[column])) for cells in body) > len(body)
     ]
 

@@ -104,6 +104,16 @@ def numbers(column: pl.Series, separator: str = ",") -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
+def whole_numbers(column: pl.Series) -> pl.Series:
+    """Like `numbers`, for counts and ports: there, three digits after a dot or comma are thousands."""
+    plain = column.cast(pl.Int64, strict=False)
+    if plain.null_count() == column.null_count():
+        return plain.cast(pl.Float64)
+    if column.str.contains(r"[.,]000$").all():
+        return numbers(column, ";")
+    return numbers(column.str.replace_all(r"[.,](\d{3})\b", "$1"))
+
+
 def _has_decimal_commas(text: pl.Series, separator: str) -> bool:
     numeric = text.filter(text.str.contains(r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"))
     with_comma = numeric.filter(numeric.str.contains(",", literal=True))

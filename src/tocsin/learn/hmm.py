@@ -39,7 +39,9 @@ class HiddenMarkovModel:
         model, before = self, -np.inf
         for _ in range(rounds):
             counts = [np.zeros_like(part) for part in model._parts()]
-            likelihood = sum(_count(sequence, *model._parts(), forward, *counts) for sequence in checked)
+            start, *rest = model._parts()
+            # The length of a tuple is part of its type, so the loops over states are unrolled.
+            likelihood = sum(_count(sequence, tuple(start), rest[0], rest[1], forward, *counts) for sequence in checked)
             start, transitions, emissions = counts[0], counts[1] * model.transitions, counts[2][:-1].T
             model = HiddenMarkovModel(
                 _normalised(start + prior * self.start),
@@ -85,7 +87,7 @@ _TINY = 1e-100
 @kernel
 def _count(
     symbols: Symbols,
-    start: Floats,
+    start: tuple[float, ...],
     transitions: Floats,
     emissions: Floats,
     forward: Floats,

@@ -9,8 +9,13 @@ SAR_BANNER = re.compile(r"^Linux \S+ \((?P<host>[^)\n]*)\)\s+(?P<date>\d[\d/.-]+
 _BY_TEXT = {
     "perfmon": re.compile(r"\(PDH-[CT]SV 4\.0\)", re.IGNORECASE),
     "sar": SAR_BANNER,
-    "sadf": re.compile(r'^# ?hostname;interval;timestamp|\A\s*\{\s*"sysstat"', re.MULTILINE | re.IGNORECASE),
-    "prometheus": re.compile(r'\A\s*\{(?=.*"(resultType|errorType)"\s*:)', re.DOTALL),
+    "sadf": re.compile(
+        r'^(?=.*\bhostname\b)(?=.*\binterval\b)(?=.*\btimestamp\b).*%\w+|^# ?hostname;interval;|\A\s*\{\s*"sysstat"',
+        re.MULTILINE | re.IGNORECASE,
+    ),
+    "prometheus": re.compile(
+        r'\A\s*\{(?=.*"(resultType|errorType|result"\s*:\s*\[\s*\{\s*"(metric|values))"\s*:)', re.DOTALL
+    ),
     "cloudwatch": re.compile(r'\A\s*\{(?=.*"(Datapoints|MetricDataResults)"\s*:)', re.DOTALL),
 }
 _TIME_NAME = re.compile(r"time|date|^ts$|^t$|epoch|zeit|fecha|heure")
@@ -19,7 +24,8 @@ _DATE = re.compile(
     r"|(\w{3,9},? )?(\d\d?[ /-]*[a-z]{3,9}|[a-z]{3,9}\.? +\d\d?)\W.*\d\d",
     re.IGNORECASE,
 )
-_EPOCH = re.compile(r"\d{9,19}([.,]\d*)?")
+# Since 1970, or a spreadsheet's days since 1900.
+_EPOCH = re.compile(r"\d{9,19}([.,]\d*)?|[3-5]\d{4}[.,]\d{3,}")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)? ?%?")
 

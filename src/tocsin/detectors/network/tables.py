@@ -10,7 +10,7 @@ from tocsin.detectors.network.recognise import table_layout
 from tocsin.detectors.network.spellings import Spellings
 from tocsin.errors import InputError
 from tocsin.intake.layout import Layout
-from tocsin.intake.tables import numbers, table_batches
+from tocsin.intake.tables import numbers, table_batches, whole_numbers
 from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
 
@@ -39,7 +39,7 @@ FLOW_SCHEMA: dict[str, Any] = {
 }
 
 _PROTOCOL_NUMBERS = (
-    {str(number): number for number in range(256)}
+    {f"{number}{point}": number for number in range(256) for point in ("", ".0", ",0")}
     | {name: number for number, name in PROTOCOLS.items()}
     | {"ipv6-icmp": ICMP6, "icmpv6": ICMP6, "rtp": UDP, "rtcp": UDP, "udt": UDP}
 )
@@ -86,7 +86,7 @@ def renamed(batch: pl.DataFrame, found: dict[str, str | None]) -> pl.DataFrame:
 
 
 def number(name: str) -> pl.Expr:
-    return pl.col(name).map_batches(numbers, pl.Float64)
+    return pl.col(name).map_batches(numbers if name in ("duration", "start", "end") else whole_numbers, pl.Float64)
 
 
 def _protocol_number() -> pl.Expr:
@@ -103,9 +103,13 @@ def typed(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFrame:
     )
     ports = [pl.col(name).fill_null(0).is_between(0, 65535) for name in ("src_port", "dst_port")]
     has_ports = pl.col("dst_port").is_not_null() | ~pl.col("proto").is_in([TCP, UDP])
-    whole = frame.filter(*ports, has_ports, *(pl.col(name).is_not_null() for name in ("start", "src", "dst")))
+    # Protocols that are not known by name have no ports. With ports, the name is what could not be read.
+    has_protocol = (pl.col("proto") != UNKNOWN_PROTOCOL) | (pl.col("dst_port").fill_null(0) == 0)
+    whole = frame.filter(
+        *ports, has_ports, has_protocol, *(pl.col(name).is_not_null() for name in ("start", "src", "dst"))
+    )
     part.coverage.read += whole.height
-    part.coverage.skip(frame.height - whole.height, "some records lack a readable time, address or port")
+    part.coverage.skip(frame.height - whole.height, "some records lack a readable time, address, protocol or port")
     return whole
 
 

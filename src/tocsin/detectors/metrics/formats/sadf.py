@@ -1,5 +1,6 @@
 """`sadf -d` and `sadf -j`."""
 
+import csv
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,8 +10,12 @@ from tocsin.detectors.base import Part
 from tocsin.detectors.metrics.formats.documents import decoded
 from tocsin.detectors.metrics.formats.sysstat import Readings
 from tocsin.detectors.metrics.series import Series
+from tocsin.errors import InputError
+from tocsin.intake.layout import find_layout, key
 from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
+
+_FIXED = ("hostname", "interval", "timestamp")
 
 
 class _Host(msgspec.Struct):
@@ -35,16 +40,26 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
 
 
 def _database_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Each table has a header of its own."""
+    layout = find_layout(part.source, _is_header)
+    if layout is None:
+        raise InputError("its header was not found")
     names: list[str] = []
-    for line in part.source.lines():
-        cells = [cell.strip() for cell in line.split(";")]
-        if line.startswith("#"):
-            names = cells
-        elif len(cells) >= len(names) > 3:
-            yield cells[0], cells[2], dict(zip(names[3:], cells[3:], strict=False))
+    for record in csv.reader(part.source.lines(), delimiter=layout.separator, skipinitialspace=True):
+        cells = [cell.strip() for cell in record]
+        fields = dict(zip(names, cells, strict=False))
+        if _is_header(cells):
+            names = [key(cell) if key(cell) in _FIXED else cell for cell in cells]
+        elif names and len(cells) >= len(names) and any(cells):
+            host, _, time = map(fields.pop, _FIXED)
+            yield host, time, fields
         # Restarts and comments have an interval of -1.
-        elif len(cells) > 1 and cells[1] != "-1":
+        elif names and any(cells[1:]) and fields.get("interval") != "-1":
             part.coverage.skip(1, "some rows are cut short")
+
+
+def _is_header(cells: list[str]) -> bool:
+    return set(_FIXED) <= set(map(key, cells))
 
 
 def _json_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:

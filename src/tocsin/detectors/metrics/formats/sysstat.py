@@ -6,9 +6,15 @@ from collections.abc import Callable
 import polars as pl
 
 from tocsin.detectors.metrics.series import Series, series_of
+from tocsin.intake.layout import key
 from tocsin.intake.tables import numbers
 
 _ALL_CPUS = ("all", "-1")
+
+
+def _names_a_device(column: str) -> bool:
+    """sysstat writes such a column's name in capitals."""
+    return column.lower() == "cpu" or (column.isupper() and not set(column) & set("%/*"))
 
 
 class Readings:
@@ -16,8 +22,7 @@ class Readings:
         self._samples: defaultdict[tuple[str, str, str, str], list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, host: str, time: str, fields: dict[str, str]) -> None:
-        """sysstat writes the name of a column in capitals where it says which device the row is of."""
-        device, instance = next(((name, value) for name, value in fields.items() if name.isupper()), ("", ""))
+        device, instance = next(((name, value) for name, value in fields.items() if _names_a_device(name)), ("", ""))
         for name, value in fields.items():
             if name != device:
                 self._samples[host, device, instance, name].append((time, value))
@@ -31,7 +36,7 @@ class Readings:
         for (host, device, instance, field), samples in self._samples.items():
             texts, values = map(pl.Series, zip(*samples, strict=True))
             times, values = texts.replace_strict(stamps, moments), numbers(values, ";")
-            if device == "CPU" and field.lstrip("%") == "idle":
+            if device.upper() == "CPU" and key(field) == "idle":
                 name = f"{host} CPU {'all' if instance in _ALL_CPUS else instance} %busy"
                 facts = {"is_cpu": True, "is_percent": True, "is_detail": instance not in _ALL_CPUS}
                 found.append(series_of(name, times, 100 - values, None, host=host, **facts))

@@ -10,7 +10,7 @@ from tocsin.detectors.metrics.series import Series, series_of
 from tocsin.errors import InputError
 from tocsin.intake.layout import find_layout, key
 from tocsin.intake.tables import is_missing, numbers, read_table
-from tocsin.intake.times import parse_times
+from tocsin.intake.times import from_epoch, localise, parse_times
 from tocsin.options import ScanOptions
 
 _CPU = re.compile(r"cpu|processor")
@@ -18,6 +18,7 @@ _NOT_LOAD = re.compile(r"temp|freq|count|cores|idle|credit")
 _NOT_A_COUNTER = re.compile(r"(is)?(label|anomaly|class)|(row|record)?(id|index|no|number)|row|unnamed\d*")
 _HOST = re.compile(r"host(name)?|computer(name)?|machine|server|instance(id)?|node")
 _MOST_GROUPS = 1000
+_SPREADSHEET_DAYS_TO_1970 = 25_569
 
 
 def read(part: Part, options: ScanOptions) -> list[Series]:
@@ -27,7 +28,7 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
         raise InputError("it has no time column")
     table = read_table(part.source, layout, part.coverage)
     texts = table[clock[0]] + " " + table[clock[1]] if len(clock) > 1 else table[clock[0]]
-    times = parse_times(texts, options.timezone, options.dates)
+    times = _times(texts, options)
     # A row without a digit where the time belongs is a footer or a remark.
     is_sample = texts.str.contains(r"\d").fill_null(True)
     part.coverage.skip(int((times.is_null() & is_sample).sum()), f"some rows have no readable time in {clock[0]!r}")
@@ -48,6 +49,18 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
         for group, rows in _groups(pl.DataFrame(labels), times)
         for name, column in values.items()
     ]
+
+
+def _times(texts: pl.Series, options: ScanOptions) -> pl.Series:
+    if (
+        not texts.drop_nulls().head(100).str.contains(r"^[3-5]\d{4}([.,]\d+)?$").all()
+        or not texts.str.contains(r"[.,]\d{3}").any()
+    ):
+        return parse_times(texts, options.timezone, options.dates)
+    # A spreadsheet counts days from the end of 1899.
+    seconds = ((numbers(texts, ";") - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
+    times = from_epoch(seconds).dt.replace_time_zone(None)
+    return localise(times, options.timezone) if options.timezone else times
 
 
 def _groups(labels: pl.DataFrame, times: pl.Series) -> list[tuple[dict[str, str], pl.Series]]:

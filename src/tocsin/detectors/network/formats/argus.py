@@ -42,7 +42,7 @@ def _port(name: str) -> pl.Expr:
     icmp = pl.col("src_port").str.strip_prefix("0x").str.to_integer(base=16, strict=False)
     icmp_part = icmp % 256 if name == "src_port" else icmp // 256 % 256
     is_icmp = pl.col("src_port").str.starts_with("0x")
-    return pl.when(is_icmp).then(icmp_part).otherwise(pl.col(name).str.to_integer(strict=False)).alias(name)
+    return pl.when(is_icmp).then(icmp_part).otherwise(tables.number(name)).alias(name)
 
 
 def _with_state(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,61 @@
+"""The commands in the manual. The pages of programs, links, traces, events and the service are run beside those."""
+
+import re
+import socket
+from pathlib import Path
+
+import pytest
+
+from tools.examples.network import browsing, log
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def test_every_page_with_commands_has_a_test(run_documented):
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    pages = [page.relative_to(ROOT).as_posix() for page in PAGES if run_documented.commands(page)]
+    assert [page for page in pages if f'"{page}"' not in tests] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], anchor
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"^python3 .*pytest.*", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert command in (ROOT / ".ci/run").read_text()
+
+
+def test_scanning(run_documented, tmp_path, monkeypatch, capsys):
+    page = (ROOT / "docs/scanning.md").read_text()
+    (tmp_path / "known.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    run_documented("docs/scanning.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    assert "suspicious 10.0.0.7" in capsys.readouterr().out
+
+
+def test_network(run_documented, tmp_path):
+    (tmp_path / "last-week").mkdir()
+    (tmp_path / "last-week/conn.log").write_text(log(browsing(["10.0.0.5", "10.0.0.7"], 500, hours=8, seed=3)))
+    run_documented("docs/network.md", tmp_path)
+
+
+def test_metrics(run_documented, examples, tmp_path):
+    (tmp_path / "normal-week.csv").write_text("\n".join((examples / "desk-07-cpu.csv").read_text().splitlines()[:600]))
+    run_documented("docs/metrics.md", tmp_path)
+
+
+def test_watch(run_documented, tmp_path):
+    with socket.socket(type=socket.SOCK_DGRAM) as syslog:
+        syslog.bind(("127.0.0.1", 0))
+        swap = {":514": f":{syslog.getsockname()[1]}"}
+        run_documented("docs/watch.md", tmp_path, swap, env={"TOCSIN_STOP_AFTER": "2"})
+    assert len((tmp_path / "alerts.jsonl").read_text().splitlines()) == 2

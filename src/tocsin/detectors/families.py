@@ -1,6 +1,7 @@
 """What programs and traces share in using a family model: training it, and putting its answer into words."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from tocsin.detectors.trainer import TrainOptions
 from tocsin.findings import FalseAlarms, Reason, Verdict
 from tocsin.learn.arrays import Floats
 from tocsin.learn.dataset import Dataset
-from tocsin.learn.families import UNKNOWN, FamilyModel, Pattern, Recipe
+from tocsin.learn.families import UNKNOWN, FamilyModel, Neighbour, Pattern, Recipe
 from tocsin.learn.labels import harmless_label
 from tocsin.learn.modelfile import Model
 from tocsin.learn.patterns import Bag, hexadecimal
@@ -20,6 +21,7 @@ from tocsin.learn.samples import Sample, dataset_of
 CONTENDERS = ["svm", "kernel-ridge", "logistic", "forest", "lightgbm", "c45", "neural", "knn", "nearest"]
 _BYTE_PATTERNS_SHOWN = 100
 _LONGEST_PATTERN = 160
+_LONGEST_NAME = 32
 
 
 def labelled_dataset(samples: Sequence[Sample], labels: Sequence[str], normal: str | None, notes: list[str]) -> Dataset:
@@ -78,6 +80,13 @@ def _in_words(pattern: Pattern, sample: Sample) -> str:
     return f"Its call graph has {name}" if pattern.view == "callgraph" else f"Its {pattern.view} include {name}"
 
 
+def _briefly(neighbour: Neighbour) -> str:
+    """`details` has the whole name."""
+    name = PurePath(neighbour.name).name
+    shown = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    return f"{shown} ({neighbour.family}, {neighbour.likeness:.0%} alike)"
+
+
 class FamilyJudge:
     """A model with a harmless class flags by its threshold. One without flags whatever it can name."""
 
@@ -127,12 +136,12 @@ class FamilyJudge:
             reasons = [
                 Reason(_in_words(each, sample), round(each.share, 4)) for each in self._families.patterns(sample)
             ]
-            if nearest := ", ".join(f"{n.name} ({n.family}, {n.likeness:.0%} alike)" for n in naming.neighbours):
+            if nearest := ", ".join(map(_briefly, naming.neighbours)):
                 reasons.insert(2, Reason(f"Nearest known: {nearest}", 0.0))
         if label == UNKNOWN:
             title = f"Of no known family; {naming.likeliest} comes closest"
         else:
-            title = f"Resembles the class {label}, with {min(confidence, 0.99):.0%} confidence"
+            title = f"Resembles the {self._unit}s labelled {label}, with {min(confidence, 0.99):.0%} confidence"
         details = {
             "label": label,
             "likeliest": naming.likeliest,

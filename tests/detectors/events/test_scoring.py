@@ -8,6 +8,7 @@ import pytest
 import tocsin
 from tocsin.detectors.events.behaviour import behaviours_by_action, compiled
 from tocsin.detectors.events.normalise import plain
+from tocsin.detectors.events.prefilter import Prefilter
 from tocsin.detectors.events.tokens import start_tokens
 from tocsin.detectors.trainer import TrainOptions
 from tocsin.intake.source import Source
@@ -197,3 +198,15 @@ def test_features_are_one_row_a_process(cli, examples, tmp_path):
     (row,) = pl.read_parquet(tmp_path / "rows.parquet").filter(pl.col("image").str.ends_with("whoami.exe")).to_dicts()
     assert "argument:-all" in row["ngrams"].split()
     assert "asks who it runs as" in row["behaviours"]
+
+
+def test_the_prefilter_never_hides_a_pattern_that_matches(shared, monkeypatch):
+    monkeypatch.setattr("tocsin.detectors.events.prefilter._WORTH_COMPILING", 0)
+    patterns = [compiled(behaviour.pattern) for behaviour in behaviours_by_action()["command"]]
+    prefilter, matched = Prefilter([pattern.pattern for pattern in patterns]), set()
+    for path in (shared / "events/tables").iterdir():
+        for command in map(plain, pl.read_csv(path, infer_schema=False)["cmdline"].drop_nulls().unique()):
+            matching = {at for at, pattern in enumerate(patterns) if pattern.search(command)}
+            assert matching <= set(prefilter.possible(command))
+            matched |= matching
+    assert len(matched) > len(patterns) / 2

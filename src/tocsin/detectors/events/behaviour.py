@@ -11,8 +11,8 @@ import msgspec
 # Points of evidence. A hint is common on ordinary machines; a proof hardly ever occurs there.
 HINT, SIGN, STRONG, PROOF = 1.0, 2.0, 3.0, 4.0
 _POINTS = {"hint": HINT, "sign": SIGN, "strong": STRONG, "proof": PROOF}
-# A table in those files is named for the action that it describes, or for one of these groups.
-_ACTIONS = {"command": ("start", "script"), "network": ("connect", "lookup")}
+# A table in those files is named for the action that it describes. `command` is for any start and any script.
+_ACTIONS = {"network": ("connect", "lookup")}
 _FOLDER = Path(__file__).with_name("behaviours")
 _TERM = re.compile(r"<([a-z_]+)>")
 

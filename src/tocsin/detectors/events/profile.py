@@ -1,7 +1,7 @@
 """What is worked out about each process, once for each distinct event however often it repeats."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import mmh3
@@ -9,6 +9,7 @@ import mmh3
 from tocsin.detectors.events.behaviour import Actor, Behaviour, behaviours_by_action, compiled
 from tocsin.detectors.events.event import REGISTRY_ACTIONS, Event
 from tocsin.detectors.events.normalise import decoded, file_name, place, plain, plain_key
+from tocsin.detectors.events.prefilter import Prefilter
 from tocsin.detectors.events.rarity import Habit
 from tocsin.detectors.events.tokens import change_token, change_tokens, start_tokens
 from tocsin.detectors.events.trees import Process
@@ -43,10 +44,20 @@ def _candidates(action: str, actor: Actor) -> list[tuple[Behaviour, re.Pattern[s
     return [(each, compiled(each.pattern), compiled(each.also)) for each in fitting]
 
 
+@cache
+def _commands() -> tuple[list[Behaviour], Prefilter]:
+    """The behaviours that need only a pattern, whoever the actor is."""
+    commands = behaviours_by_action()["command"]
+    return commands, Prefilter([compiled(each.pattern).pattern for each in commands])
+
+
 def _matches(action: str, actor: Actor, subject: str, value: str) -> tuple[Match, ...]:
     found = [
         each for each, pattern, also in _candidates(action, actor) if pattern.search(subject) and also.search(value)
     ]
+    if action in ("start", "script"):
+        commands, prefilter = _commands()
+        found += [commands[at] for at in prefilter.possible(subject) if compiled(commands[at].pattern).search(subject)]
     fingerprint = mmh3.hash64(ascii((action, actor, subject, value)))[0] if found else 0
     return tuple(Match(behaviour, fingerprint) for behaviour in found)
 
@@ -64,7 +75,7 @@ def _of_start(image: str, parent_image: str, command: str) -> Profile:
 @lru_cache(maxsize=1 << 16)
 def _of_change(image: str, action: str, target: str, text: str) -> tuple[Match, ...]:
     actor = _actor(image, "")
-    if not _candidates(action, actor):
+    if action != "script" and not _candidates(action, actor):
         return ()
     value = plain(decoded(text[:_LONGEST_TEXT]))
     subject = value if action == "script" else plain_key(target) if action in REGISTRY_ACTIONS else plain(target)
@@ -89,7 +100,6 @@ def profile(process: Process) -> Profile:
     matches = [
         (match, position)
         for position, event in enumerate(events)
-        if event.action in behaviours_by_action()
         for match in _of_change(process.image, event.action, event.target, event.text)
     ]
     return Profile((*started.tokens, *change_tokens(changes)), started.habits | keys, (*started.matches, *matches))

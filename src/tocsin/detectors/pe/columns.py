@@ -1,9 +1,10 @@
 """Feature sets as tables of column blocks, which both build the matrix and put a column into words."""
 
+import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 
 import mmh3
 import numpy as np
@@ -36,7 +37,9 @@ class Numbers:
         rows = [self.values(record) or blank for record in records]
         if any(len(row) != len(blank) for row in rows):
             raise ValueError(f"`{self.name}` must have {len(blank)} values")
-        out[:] = np.fromiter(chain.from_iterable(rows), np.float64, out.size).reshape(out.shape)
+        # struct turns Python's numbers into doubles faster than NumPy does.
+        packed = b"".join(starmap(struct.Struct(f"{len(blank)}d").pack, rows))
+        out[:] = np.frombuffer(packed).reshape(out.shape)
         if self.total:
             out /= np.maximum(self.total(out), 1)[:, None]
 

@@ -1,5 +1,6 @@
 """The JSON Lines of the EMBER 2017, 2018 and 2024 data sets."""
 
+import struct
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -35,5 +36,5 @@ def vectorised(features: FeatureSet, records: Sequence[Record]) -> Matrix:
         raise InputError("rows of EMBER 2017 and 2018 lack most of the 2024 columns; pass --features compact")
     try:
         return features.vectorise(records)
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, struct.error) as error:
         raise InputError(f"a row is not in EMBER's layout ({type(error).__name__}: {error})") from error

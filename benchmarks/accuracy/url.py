@@ -1,6 +1,6 @@
 """The link model on sources, months and domains that it never saw: python -m benchmarks.accuracy.url
 
-Takes about ten minutes. The sources and months below played no part in choosing the model's settings.
+Takes about fifteen minutes. The model's settings were chosen on other sources and months than those below.
 """
 
 import subprocess
@@ -15,7 +15,7 @@ import tocsin
 from benchmarks.accuracy.verdicts import learning_from_verdicts
 from benchmarks.harness import SHARED
 from tocsin.detectors.url.link import parse_or_none, registrable_domain
-from tocsin.training import TrainOptions, train
+from tocsin.training import train
 
 LEFT_OUT = """login_pages brands_wikidata company_hosts free_programming_books gov_deep_links hackernews news_articles
     ror_orgs smallweb software_links schools_swot hosted_personal""".split()  # noqa: SIM905
@@ -55,11 +55,11 @@ def split(links: pl.DataFrame, feed: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     return training, pl.concat([legitimate, capped(phishing, PER_DOMAIN, "domain")])
 
 
-def tocsin_scores(training: pl.DataFrame, test: pl.DataFrame, folder: Path, folds: int) -> pl.DataFrame:
+def tocsin_scores(training: pl.DataFrame, test: pl.DataFrame, folder: Path) -> pl.DataFrame:
     (feeds := folder / "feeds").mkdir()
     for (source, label), rows in training.group_by("source", "label"):
-        rows.select("url", "label").write_csv(feeds / f"{source}-{label}.csv")
-    train("url", [str(feeds)], folder / "model", TrainOptions(folds=folds))
+        rows.select("url", "label", "date").write_csv(feeds / f"{source}-{label}.csv")
+    train("url", [str(feeds)], folder / "model")
     report = tocsin.Report.of(tocsin.Scanner(model=folder / "model", all=True).scan_links(test["url"]))
     found = {finding.subject: finding for finding in report.findings}
     return test.with_columns(
@@ -81,10 +81,10 @@ def caught(scores: np.ndarray, phishing: np.ndarray) -> float:
 
 def main() -> None:
     links = all_links()
-    for feed, folds in zip(FEEDS, (5, 2), strict=True):
+    for feed in FEEDS:
         training, test = split(links, feed)
         with tempfile.TemporaryDirectory() as scratch:
-            test, peer = tocsin_scores(training, test, Path(scratch), folds), fraudurl_scores(test, Path(scratch))
+            test, peer = tocsin_scores(training, test, Path(scratch)), fraudurl_scores(test, Path(scratch))
             lessons = list(learning_from_verdicts(test, Path(scratch))) if feed == "PhishTank" else []
         phishing = (test["label"] == "1").to_numpy()
         ours = caught(test["score"].to_numpy(), phishing)

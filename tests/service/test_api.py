@@ -160,3 +160,9 @@ def test_schemathesis_finds_no_server_error(start, tmp_path):
     command += ["-H", f"Authorization: {service.client.headers['Authorization']}"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, "passed" in run.stdout) == (0, True), run.stdout
+
+
+def test_the_documented_commands(run_documented, service, tmp_path):
+    environment = {"TOCSIN_SERVER": service.url, "TOCSIN_TOKEN": "test-token", "TOCSIN_STATE": str(tmp_path)}
+    run_documented("docs/service.md", tmp_path, env=environment)
+    assert (tmp_path / "tocsin.db").exists()

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -133,3 +134,22 @@ def test_evaluate_names_a_missing_column_and_foreign_labels(sessions, save, tmp_
         evaluate(
             tmp_path / "m", save(sessions().with_columns(pl.col("label").replace(["normal", "upload"], ["a", "b"])))
         )
+
+
+def test_the_documented_commands(run_documented, sessions, examples, tmp_path, capsys):
+    for seed, name in enumerate(("flows", "next-month", "new")):
+        sessions(300, seed).write_csv(tmp_path / f"{name}.csv")
+    run_documented("docs/training.md", tmp_path)
+    exec(re.search(r"```python\n(.*?)```", (examples.parent / "docs/training.md").read_text(), re.DOTALL)[1])
+    assert ((tmp_path / "curves.png").exists(), "[-1] 2" in capsys.readouterr().out) == (True, True)
+
+
+def test_models_lists_what_ships_and_the_methods(cli):
+    assert "url     shipped" in cli("models").stdout
+    assert "bayes-fusion" in cli("models", "methods").stdout
+
+
+def test_an_anomaly_method_trains_on_one_harmless_class_and_is_tested_on_both(sessions, save, tmp_path):
+    options = TrainOptions(label="label", method="ensemble", test=tuple(save(sessions(seed=1), "test.csv")))
+    _, result = train("table", save(sessions().filter(label="normal")), tmp_path / "m", options)
+    assert result.figures["AUC"].value > 0.9

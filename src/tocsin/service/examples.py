@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from tocsin.detectors.url.detector import LinkDetector
 
 KINDS = ("url", "pe")
+# Verdicts are rich in threats and traffic is not, so a new false alarm must cost more than a miss.
+_FALSE_ALARM_COST = 8
 
 
 class Example(NamedTuple):
@@ -53,8 +55,13 @@ class Learner(ABC):
         features = np.concatenate([verdicts.features, ordinary.features])
         margins = np.concatenate([verdicts.margins, ordinary.margins])
         wanted = np.concatenate([malicious.astype(float), probability(ordinary.margins)])
-        anchor = max(len(malicious) / len(ordinary.margins), 1)
-        weights = np.concatenate([np.ones(len(malicious)), np.full(len(ordinary.margins), anchor)])
+        anchor = _FALSE_ALARM_COST * max(len(malicious) / len(ordinary.margins), 1)
+        weights = np.concatenate(
+            [
+                np.where(malicious | (verdicts.margins >= 0), 1, _FALSE_ALARM_COST),
+                np.full(len(ordinary.margins), anchor),
+            ]
+        )
         return Correction.fit(self._inputs(features), margins, wanted, weights, self.base).to_model(self.kind, card)
 
     def margins(self, update: Model | None, batch: Batch) -> Floats:

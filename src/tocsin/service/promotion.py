@@ -11,11 +11,12 @@ from tocsin.service.examples import Batch, Example, Learner
 
 FEWEST_VERDICTS = 20
 FEWEST_ORDINARY = 50
-MOST_CHANGED = 0.03
+MOST_CHANGED = 0.02
 _HELD_BACK_PARTS = 3
 # Margins, in log-odds, outside which the base model is seldom wrong.
 _CLEAR_BELOW, _CLEAR_ABOVE = -6.0, 2.5
 _MOST_CONTRADICTED = 1 / 3
+_FEWEST_CLEAR = 10
 
 
 class Decision(NamedTuple):
@@ -44,6 +45,11 @@ def decide(
     if contradicted > _MOST_CONTRADICTED:
         return Decision(
             None, f"{contradicted:.0%} of the verdicts contradict results that are seldom wrong; check them"
+        )
+    clearest = malicious[verdicts.margins > _CLEAR_ABOVE]
+    if len(clearest) >= _FEWEST_CLEAR and clearest.mean() < _MOST_CONTRADICTED:
+        return Decision(
+            None, f"{(~clearest).sum()} of the {len(clearest)} clearest alarms are marked wrong; check them"
         )
     held = np.array([zlib.crc32(id.encode()) % _HELD_BACK_PARTS == 0 for id, *_ in reviewed])
     if held.all() or not held.any():

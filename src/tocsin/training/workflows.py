@@ -39,7 +39,7 @@ def train(
         raise TocsinError(f"cannot write {output}: it is also an input")
     evaluation = None
     if (model := trainer.baseline(inputs, options)) is None:
-        plan, options = _plan(trainer, inputs, options)
+        plan, options = _plan(trainer, inputs, options, [options.method] if options.method else [])
         options = replace(options, method=options.method or trainer.default_method(plan.dataset, options))
         with training_on(options.scan.cluster):
             trial = run_trial(trainer, plan, options, final=True, progress=progress)
@@ -108,9 +108,9 @@ def compare(
 def _race(
     trainer: Trainer, inputs: Sequence[str], names: Sequence[str], options: TrainOptions, progress: Progress | None
 ) -> Iterator[Evaluation]:
-    plan, options = _plan(trainer, inputs, options)
-    if plan.dataset.labels is None and plan.test is None:
-        raise TocsinError("methods can only be compared on labelled rows; pass --label, or labelled --test data")
+    plan, options = _plan(trainer, inputs, options, names)
+    if plan.dataset.labels is None:
+        raise TocsinError("methods can only be compared on labelled rows; name their column with --label")
     notes = [*plan.dataset.notes, *giveaways(plan.dataset)]
     names = names or trainer.contenders(plan.dataset, options)
     for done, name in enumerate(names):
@@ -134,13 +134,19 @@ def _check_options(trainer: Trainer, names: Sequence[str], options: TrainOptions
         raise TocsinError("--false-alarms must be above 0")
 
 
-def _plan(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> tuple[Plan, TrainOptions]:
+def _plan(
+    trainer: Trainer, inputs: Sequence[str], options: TrainOptions, names: Sequence[str]
+) -> tuple[Plan, TrainOptions]:
     """Also settles the options that the test data, and later `evaluate`, must be read with."""
     if (options.false_alarms or 0) >= 1:
         raise TocsinError("--false-alarms is a share of the harmless rows, such as 0.01 for 1%")
     dataset = trainer.load(inputs, options)
     options = trainer.settled(dataset, options)
-    _check_training_labels(inputs, dataset)
+    only_anomaly_methods = {methods.METHODS[name].task if name in methods.METHODS else "" for name in names} == {
+        "anomaly"
+    }
+    if not (only_anomaly_methods and dataset.is_harmless.all()):
+        _check_training_labels(inputs, dataset)
     if schema := getattr(dataset.rows, "schema", None):
         options = replace(options, categories=tuple(name for name, dtype in schema.items() if not dtype.is_numeric()))
     options = replace(options, normal=dataset.harmless or options.normal)

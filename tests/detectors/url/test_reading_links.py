@@ -213,3 +213,17 @@ def test_sites_agree_with_the_public_suffix_list():
     links = [parse(f"http://a.b.{rule.replace('*', 'any').lstrip('!')}/") for rule in rules]
     different = {link.suffix for link in links if link.site != suffixes.privatesuffix(link.host)}
     assert different <= TENANT_SUFFIXES.keys()
+
+
+def test_a_page_that_is_only_a_script_never_looks_clean():
+    assert scan_text("<html><script>document.write(atob('aGk='))</script>").exit_status == 2
+    assert scan_text(f"<html><script>count()</script><a href='javascript:menu()'>{'word ' * 50}</a>").exit_status == 0
+
+
+def test_a_padded_soft_line_break_hides_no_link(examples):
+    padded = (examples / "invoice.eml").read_bytes().replace(b"=\r\n", b"= \r\n")
+    assert [finding.details["host"] for finding in scan_text(padded).findings] == ["files.example.net"]
+
+
+def test_a_wrapper_may_hold_bytes_that_are_no_text():
+    assert details("https://google.com/url?x=%93&q=http://a.example/%93")["host"] == "a.example"

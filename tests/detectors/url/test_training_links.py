@@ -68,3 +68,20 @@ def test_links_without_any_label_are_refused(tmp_path):
     (tmp_path / "links.txt").write_text("\n".join(made_up(20, 0)[0]))
     with pytest.raises(TocsinError, match="folder named phishing or legitimate"):
         train("url", [str(tmp_path / "links.txt")], tmp_path / "m")
+
+
+def test_the_documented_commands(run_documented, tmp_path):
+    pytest.importorskip("torch", reason="needs the neural extra")
+    feeds(tmp_path / "feeds", 60)
+    uci = {name: random.Random(name).choices([-1, 1], k=100) for name in [*COLUMNS, "Result"]}
+    pl.DataFrame(uci).write_csv(tmp_path / "uci30.csv")
+    pages = [{"html": f"<p>{number}" + "<form>" * (number % 2), "label": number % 2} for number in range(40)]
+    pl.DataFrame(pages).write_ndjson(tmp_path / "pages.jsonl")
+    run_documented("docs/url.md", tmp_path, env={"TOCSIN_FOLDS": "1"})
+    swap = {
+        "../shared/data/url/saved_pages.jsonl.gz ../shared/data/url/legit_forms/*.html": "pages.jsonl",
+        "../shared/data/url": "feeds",
+        "src/tocsin/detectors/url/": "",
+    }
+    run_documented("docs/model-cards/url.md", tmp_path, swap, env={"TOCSIN_FOLDS": "1"})
+    assert len(list(tmp_path.glob("*.model"))) == 5

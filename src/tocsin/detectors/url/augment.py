@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -17,6 +18,8 @@ from tocsin.detectors.url.platforms import EVERYDAY, Platform
 _ROWS_PER_SITE = {False: 30, True: 3}
 _ROWS_PER_PLATFORM = 400
 _BORROWED_PATHS = {False: 0.9, True: 0.25}
+_STALE_DAYS = 2 * 365
+_STALE_KEPT = 0.25
 _NEW_WORDS = 0.08
 _LONGEST_WORD = 12
 _WORD = re.compile(r"(?<![.\w])[A-Za-z]{3,}")
@@ -41,6 +44,14 @@ _SIGN_IN_HOSTS, _SIGN_IN_FOLDERS, _SIGN_IN_PAGES, _SIGN_IN_ENDINGS = (
 class Examples(NamedTuple):
     links: list[Link]
     phishing: NDArray[np.bool_]
+
+
+def without_most_stale(dates: list[str | None], phishing: NDArray[np.bool_], seed: int) -> NDArray[np.bool_]:
+    """Which rows to keep. Phishing's habits change, so most that is years older than the newest goes."""
+    days = pl.Series(dates, dtype=pl.String).str.head(10).str.to_date("%Y-%m-%d", strict=False).to_physical()
+    newest = days.filter(phishing).quantile(0.99) or 0
+    stale = (days < newest - _STALE_DAYS).fill_null(False).to_numpy()
+    return np.asarray(~stale | (np.random.default_rng(seed).random(len(stale)) < _STALE_KEPT))
 
 
 def training_examples(links: Sequence[Link], phishing: NDArray[np.bool_], seed: int) -> Examples:

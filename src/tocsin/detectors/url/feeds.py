@@ -36,10 +36,11 @@ class _Example(NamedTuple):
     identity: str
     group: str | None = None
     time: str | None = None
+    date: str | None = None
 
 
 def load_feeds(inputs: Sequence[str], options: TrainOptions) -> Dataset:
-    """Rows are objects: the link or the page's signs, and the file's name. For the UCI features they are a frame."""
+    """Rows are objects: the link or the page's signs, the file's name and the date. For UCI they are a frame."""
     with recordings_of("url", inputs, options) as recordings:
         parts = [part for recording in recordings for part in recording.parts]
         if options.features == "uci" and "having_ip_address" in parts[0].source.head_text.lower():
@@ -50,8 +51,8 @@ def load_feeds(inputs: Sequence[str], options: TrainOptions) -> Dataset:
         raise TocsinError(
             f"{', '.join(inputs)}: there are no {'pages' if options.features == 'page' else 'links'} in it"
         )
-    subjects, sources, labels, sites, contents, groups, times = zip(*examples, strict=True)
-    rows: Any = np.stack([np.fromiter(column, object, len(examples)) for column in (subjects, sources)], axis=1)
+    subjects, sources, labels, sites, contents, groups, times, dates = zip(*examples, strict=True)
+    rows: Any = np.stack([np.fromiter(column, object, len(examples)) for column in (subjects, sources, dates)], axis=1)
     if options.features == "uci":
         rows = pl.DataFrame(list(map(uci.address_features, subjects))).select(
             _uci_columns(options, uci.VIEWS["address"])
@@ -72,7 +73,7 @@ def load_feeds(inputs: Sequence[str], options: TrainOptions) -> Dataset:
 
 def _examples(part: Part, options: TrainOptions) -> Iterator[_Example]:
     name, column = part.source.name, options.label or "label"
-    for batch in read_links(part, filter(None, (column, options.group, options.time))):
+    for batch in read_links(part, filter(None, (column, options.group, options.time, "date"))):
         is_page = options.features == "page"
         count = int(batch.page is not None) if is_page else len(batch.links) * (batch.page is None)
         if missing := [each for each in (options.group, options.time) if count and each and each not in batch.cells]:
@@ -84,11 +85,10 @@ def _examples(part: Part, options: TrainOptions) -> Iterator[_Example]:
                 signs(batch.page), name, labels[0], address.site if address else batch.page.html, batch.page.html
             )
         elif count:
-            groups, times = (batch.cells.get(each or "", [None] * count) for each in (options.group, options.time))
-            for link, label, group, time in zip(batch.links, labels, groups, times, strict=True):
-                yield _Example(
-                    link, name, label, link.site, f"{link.host.removeprefix('www.')}/{path_text(link)}", group, time
-                )
+            others = (batch.cells.get(each or "", [None] * count) for each in (options.group, options.time, "date"))
+            for link, label, group, time, date in zip(batch.links, labels, *others, strict=True):
+                content = f"{link.host.removeprefix('www.')}/{path_text(link)}"
+                yield _Example(link, name, label, link.site, content, group, time, date)
 
 
 def _label_in_name(name: str, column: str) -> str:

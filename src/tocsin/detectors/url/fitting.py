@@ -12,6 +12,7 @@ LEVELS = 7
 """A weight is an integer from -7 to 7, so that two fit a byte and a position's sum still fits eight bits."""
 _BATCH = 256
 _FEWEST_STEPS = 600
+_USUAL_STEPS = 4000
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,7 +23,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     hidden: int = 64
     epochs: float = 1.0
     table_rate: float = 0.05
-    layer_rate: float = 0.001
+    layer_rate: float = 0.0004
     dropout: float = 0.2
     limit: float = 0.35
     phishing_weight: float = 0.1
@@ -37,6 +38,8 @@ def fit_network(inputs: Inputs, phishing: NDArray[np.bool_], settings: Settings,
     layers = _Layers(parts * width, settings.hidden, random)
     steps = max(int(settings.epochs * len(phishing) / _BATCH), min(_FEWEST_STEPS, len(phishing) // 4 + 30))
     weights = np.where(phishing, settings.phishing_weight, 1).astype(np.float32)
+    # A short run needs longer strides.
+    layer_rate = settings.layer_rate * max(_USUAL_STEPS / steps, 1) ** 0.5
     order = np.concatenate([random.permutation(len(phishing)) for _ in range(steps * _BATCH // len(phishing) + 1)])
     for step in range(steps):
         batch, decay = order[step * _BATCH : (step + 1) * _BATCH], min(1, 2.5 * (1 - step / steps))
@@ -50,7 +53,7 @@ def fit_network(inputs: Inputs, phishing: NDArray[np.bool_], settings: Settings,
         kept = (random.random(pooled.shape, np.float32) >= settings.dropout).astype(np.float32)
         kept /= 1 - settings.dropout
         flat = (pooled * kept).transpose(1, 0, 2).reshape(len(batch), -1)
-        gradient = layers.learn(flat, phishing[batch], weights[batch], settings.layer_rate * decay)
+        gradient = layers.learn(flat, phishing[batch], weights[batch], layer_rate * decay)
         gradient = np.ascontiguousarray(gradient.reshape(len(batch), parts, width).transpose(1, 0, 2)) * kept
         rate, limit = np.float32(settings.table_rate * decay), np.float32(settings.limit)
         for at, found in enumerate(texts):

@@ -22,7 +22,8 @@ _REFRESH = re.compile(r"url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
 _NAMES_A_SITE = re.compile(
     r"(https?://|www\.)\S+|[\w.-]+\.(com|net|org|gov|edu|(co\.)?(uk|jp|de|fr|br|au))(/\S*)?", re.I
 )
-_NO_SITE = re.compile(r"\s*(#|$|(mailto|tel|sms|cid|about|callto):|javascript:\s*(void\W*0?\W*|;)?\s*$)", re.IGNORECASE)
+_NO_SITE = re.compile(r"\s*(#|$|(mailto|tel|sms|cid|about|callto|javascript):)", re.IGNORECASE)
+_LITTLE_TEXT = 200
 _TEXT_LINK = re.compile(r"\b(?:h[tx]{2}ps?(?:://|\[://\]|\[:\]//)|www\.)[^\s<>\"]+", re.IGNORECASE)
 
 
@@ -59,6 +60,21 @@ class Page:
         """None for a reference that leads to no web site, or to the page's own where that is unknown."""
         target = _joined(self.base, reference)
         return parse_or_none(target) if target else None
+
+    @property
+    def has_scripts(self) -> bool:
+        return self.tree.css_first("script:not([type*=json])") is not None
+
+    @property
+    def is_built_by_script(self) -> bool:
+        """Then its markup tells nothing, as with a page that decodes itself or smuggles a file."""
+        if re.search(r"<hta:|vbscript", self.html, re.IGNORECASE):
+            return True
+        if not self.has_scripts or self.tree.css_first("form, input") is not None:
+            return False
+        bare = self.tree.clone()
+        bare.strip_tags(["script", "style"])
+        return len(bare.text(strip=True)) < _LITTLE_TEXT
 
     def links(self) -> Iterator[tuple[str, str]]:
         """Each place that the page can send a reader or a form to, with the text that it is shown under."""

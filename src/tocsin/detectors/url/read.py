@@ -1,5 +1,6 @@
 """Lists, tables, mail and saved pages as batches of parsed links."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -118,7 +119,9 @@ def _page(part: Part) -> Iterator[Links]:
     page = Page.saved(part.source.read_text(LARGEST))
     links = _found(part, page.links())
     part.coverage.read += 1
-    if any(script.text().strip() for script in page.tree.css("script:not([type*=json])")):
+    if page.is_built_by_script:
+        part.coverage.fall_short("the page is little but a script, and tocsin does not judge scripts")
+    elif page.has_scripts:
         part.coverage.note("the page's scripts were not run, so what they would show or fetch is unknown")
     yield Links(part, links, page)
 
@@ -149,6 +152,8 @@ def _mail(part: Part) -> Iterator[Links]:
     content = part.source.read_bytes(limits.MAIL_BYTES)
     if (part.source.encoding or "").lower().startswith(("utf-16", "utf-32")):
         content = part.source.read_text(limits.MAIL_BYTES).encode()
+    # RFC 2045 lets a relay pad a soft line break, and Python's decoder then leaves the line broken.
+    content = re.sub(rb"=[ \t]+(?=\r?\n)", b"=", content)
     message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
     targets: list[tuple[str, str]] = []
     for piece in message.walk():

@@ -9,7 +9,7 @@ import numpy as np
 from tocsin.detectors.trainer import Trainer, TrainOptions
 from tocsin.detectors.url import model as link_model
 from tocsin.detectors.url import page_model
-from tocsin.detectors.url.augment import training_examples
+from tocsin.detectors.url.augment import training_examples, without_most_stale
 from tocsin.detectors.url.feeds import load_feeds
 from tocsin.detectors.url.inputs import encode
 from tocsin.detectors.url.lexical import LexicalModel, lexical_features
@@ -59,7 +59,8 @@ class LinkTrainer(Trainer):
         )
         if len(np.unique(source[harmless])) < _SOURCES_TO_LEAVE_OUT:
             return None
-        folds = max(options.folds or 5, 2)
+        # A model that lacks half of the sources lacks whole sorts of links, and would set the threshold far too high.
+        folds = max(options.folds or 0, 5)
         fold = np.random.default_rng(options.seed).integers(folds, size=site.max() + 1)[site]
         fold[harmless] = assign_folds(source[harmless], None, folds, options.seed)
         # Each source gets about the same say in the false-alarm rate, however large it is.
@@ -109,7 +110,8 @@ def _fit_network(dataset: Dataset, options: TrainOptions) -> LinkModel:
     except msgspec.ValidationError as error:
         raise TocsinError(f"--set: {error}") from None
     links, phishing = dataset.rows[:, 0].tolist(), ~dataset.is_harmless
-    examples = training_examples(links, phishing, options.seed)
+    kept = ~phishing | without_most_stale(dataset.rows[:, 2].tolist(), phishing, options.seed)
+    examples = training_examples(dataset.rows[kept, 0].tolist(), phishing[kept], options.seed)
     network = fit_network(encode(examples.links), examples.phishing, settings, options.seed)
     return LinkModel(network, established_sites(links, phishing.tolist(), dataset.rows[:, 1]))
 

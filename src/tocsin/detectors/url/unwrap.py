@@ -4,9 +4,7 @@ import base64
 import re
 import string
 from collections.abc import Callable
-from urllib.parse import unquote
-
-from ada_url import parse_search_params
+from urllib.parse import parse_qs, unquote
 
 _GOOGLE = re.compile(r"(www\.)?google\.(com|(com?\.)?[a-z]{2})")
 _SAFE_LINKS = re.compile(r"([a-z0-9-]+\.)?safelinks\.protection\.(outlook\.(com|cn)|office365\.us|apps\.mil)")
@@ -28,7 +26,7 @@ def unwrap(host: str, rest: str) -> tuple[str, str] | None:
 
 def _parameter(rest: str, *names: str) -> str | None:
     """None if there are rival values, because nobody outside knows which one the wrapper follows."""
-    parameters = parse_search_params(rest.partition("#")[0].partition("?")[2])
+    parameters = parse_qs(rest.partition("#")[0].partition("?")[2])
     values = {value for name in names for value in parameters.get(name, ()) if value.lower().startswith("http")}
     return values.pop() if len(values) == 1 else None
 

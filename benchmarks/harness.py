@@ -51,6 +51,33 @@ def tocsin(*arguments: object) -> Callable[[], object]:
     return job
 
 
+@dataclass(frozen=True)
+class Cost(Timing):
+    peak_mib: int
+
+    def __str__(self) -> str:
+        return f"{self.cpu:.2g} | {self.wall:.2g} | {self.peak_mib}"
+
+
+# A child's peak starts from its parent's size, so a small process in between does the measuring.
+_METER = """
+import os, subprocess, sys
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
+"""
+
+
+def command_cost(*arguments: object) -> Cost:
+    """One run of the command line, on Linux. As text, it is three cells of a table."""
+    began = time.perf_counter()
+    command = [sys.executable, "-S", "-c", _METER, sys.executable, "-m", "tocsin", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    status, cpu, peak = done.stdout.split()
+    if int(status) not in (0, 1):
+        raise RuntimeError(f"tocsin {arguments} failed: {done.stderr}")
+    return Cost(float(cpu), time.perf_counter() - began, int(peak))
+
+
 def measure(job: Callable[[], object], repeats: int = 1) -> Timing:
     """The best of `repeats`. CPU time covers every thread, and the child processes that have ended."""
     timings = []

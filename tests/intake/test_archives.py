@@ -123,7 +123,9 @@ def test_bombs_are_refused_and_their_neighbours_scanned(log, monkeypatch):
     for _ in range(limits.ARCHIVE_DEPTH + 1):
         nested = zipped({"z": nested})
     lines = b"http://www.example.org/\n" * 2_000_000
-    report = scan(zipped({"deep": nested, "wide": bytes(40 << 20), "log": log}))
+    fanned = zipped({str(number): zipped({"zeros": bytes(1 << 20)}) for number in range(40)})
+    bombs = {"deep": nested, "wide": bytes(40 << 20), "fanned": fanned, "packed": lzma.compress(lines, preset=0)}
+    report = scan(zipped(bombs | {"log": log}))
     causes = " ".join(note for record in report.coverage if record.status == "unassessed" for note in record.notes)
     assert "nest deeper" in causes
     assert "expands past" in causes

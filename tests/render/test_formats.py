@@ -89,7 +89,7 @@ def test_ocsf_is_valid(records):
 def test_ecs_puts_facts_in_their_own_fields(records):
     documents = list(map(json.loads, written(records, "ecs").splitlines()))
     calls = next(document for document in documents if "8443" in document["message"])
-    assert calls["@timestamp"] == calls["event"]["start"] == "2026-03-01T08:02:00Z"
+    assert calls["@timestamp"] == calls["event"]["start"] == "2026-03-01T08:08:00Z"
     assert calls["related"]["ip"] == ["10.0.0.7", "203.0.113.9"]
     assert (calls["event"]["kind"], calls["threat"]["technique"]["id"]) == ("alert", ["T1571"])
     assert len(documents) == len(records)

@@ -21,14 +21,7 @@ from tools.examples.network import START, browsing, calls, flow, log
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 
-LOOPBACK_ONLY = {
-    "n_workers": 2,
-    "threads_per_worker": 1,
-    "host": "127.0.0.1",
-    "dashboard_address": None,
-    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    "silence_logs": 50,
-}
+LOOPBACK_ONLY = pytest.importorskip("benchmarks.scaling").LOOPBACK_ONLY | {"n_workers": 2}
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +88,7 @@ def test_inputs_and_features_in_an_object_store(cluster, store, cli, examples):
     }
     assert [record["status"] for record in run.records("coverage")] == ["unassessed", "assessed"]
     assert cli("features", "s3://evidence/logs", "-o", "s3://evidence/flows.parquet", "--cluster", cluster).status == 0
-    assert pl.read_parquet(store.cat("evidence/flows.parquet")).height == 600
+    assert pl.read_parquet(store.cat("evidence/flows.parquet")).height == 595
 
 
 def test_a_killed_worker_loses_nothing_and_a_lethal_item_costs_only_itself(cluster, tmp_path):

@@ -5,9 +5,10 @@ import re
 import stat
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Self
 
@@ -28,16 +29,38 @@ def is_store(argument: str) -> bool:
     return bool(_STORE.match(argument))
 
 
+class _PastLimitError(InputError):
+    """Ends the archive that is being read, where another error ends only the member."""
+
+
 @dataclass
 class _Allowance:
-    """What one outermost archive may still unpack to."""
+    """What an archive, with all that nests in it, may still unpack to."""
 
     bytes: int
     members: int = limits.ARCHIVE_MEMBERS
+    reserve: int = field(init=False)
 
+    def __post_init__(self) -> None:
+        self.reserve = self.bytes // 4
 
-class _PastLimitError(InputError):
-    """Ends the outermost archive, where other errors end only the member or the archive that has them."""
+    def spend(self, size: int = 0, members: int = 0) -> None:
+        self.bytes, self.members = self.bytes - size, self.members - members
+        if self.bytes < 0:
+            raise _PastLimitError("it expands past the limit for a file of its size; the rest of it was not read")
+        if self.members < 0:
+            raise _PastLimitError(f"it holds more files than the limit of {limits.ARCHIVE_MEMBERS:,} allows")
+
+    @contextmanager
+    def share(self) -> Iterator["_Allowance"]:
+        """For a member that unpacks further. The reserve is kept back, so that bombs cannot starve plain files."""
+        given = _Allowance(max(self.bytes - self.reserve, 0), self.members * 3 // 4)
+        share = replace(given)
+        try:
+            yield share
+        finally:
+            self.bytes -= given.bytes - max(share.bytes, 0)
+            self.members -= given.members - max(share.members, 0)
 
 
 class Walker:
@@ -120,6 +143,8 @@ class Walker:
         try:
             if source.size > limits.FILE_BYTES:
                 raise InputError(f"it is larger than the limit of {limits.size_text(limits.FILE_BYTES)}")
+            if _may_be_a_bomb(source) and not archives.unpacker_of(source):
+                _measure(replace(source), _Allowance(limits.expansion(source.size)))
             yield from self._unpack(source, _Allowance(limits.expansion(source.size)), depth=0)
         except (OSError, InputError) as error:
             yield Unread(source.name, cause_of(error))
@@ -157,31 +182,36 @@ class Walker:
         self, container: Source, member: archives.Member, allowance: _Allowance, depth: int, *, is_sheet: bool
     ) -> Found:
         name = f"{container.name}!{member.name}".encode(errors="backslashreplace").decode()
-        allowance.members -= 1
-        if allowance.members < 0:
-            raise _PastLimitError(f"it holds more than the limit of {limits.ARCHIVE_MEMBERS:,} files")
-        if member.size > allowance.bytes:
+        allowance.spend(members=1)
+        if member.size > max(allowance.bytes, limits.MIB):
             yield Unread(name, f"at {limits.size_text(member.size)} it expands past the limit for its archive")
             return
         try:
             with member.open() as stream:
                 source = Source(name, self._hold(stream, allowance), named=False, workbook=is_sheet, temporary=True)
-            if source.codec:
-                # Charge for what it unpacks to, or many small bombs would each get a limit of their own.
-                with source.open() as stream:
-                    while chunk := stream.read(limits.MIB):
-                        _spend(allowance, len(chunk))
-            yield from self._unpack(source, allowance, depth)
         except _PastLimitError:
             raise
         except InputError as error:
             yield Unread(name, cause_of(error))
         except Exception as error:  # As in `_unpack`.
             yield Unread(name, f"it cannot be unpacked ({cause_of(error)})")
+        else:
+            yield from self._unpack_member(source, allowance, depth)
+
+    def _unpack_member(self, source: Source, allowance: _Allowance, depth: int) -> Found:
+        try:
+            # Charged for what it unpacks to, or many small bombs would each get a limit of their own.
+            if source.codec:
+                with allowance.share() as share:
+                    _measure(replace(source), share)
+            with allowance.share() as share:
+                yield from self._unpack(source, share, depth)
+        except (OSError, InputError) as error:
+            yield Unread(source.name, cause_of(error))
 
     def _hold(self, stream: IO[bytes], allowance: _Allowance) -> bytes | Path:
         content = stream.read(limits.MIB)
-        _spend(allowance, len(content))
+        allowance.spend(len(content))
         if len(content) < min(limits.MIB, self._memory_left):
             self._memory_left -= len(content)
             return content
@@ -190,14 +220,19 @@ class Walker:
             while content:
                 held.write(content)
                 content = stream.read(limits.MIB)
-                _spend(allowance, len(content))
+                allowance.spend(len(content))
         return Path(held.name)
 
 
-def _spend(allowance: _Allowance, size: int) -> None:
-    allowance.bytes -= size
-    if allowance.bytes < 0:
-        raise _PastLimitError("it expands past the limit for a file of its size; the rest of it was not read")
+def _measure(source: Source, allowance: _Allowance) -> None:
+    with source.open() as stream:
+        while chunk := stream.read(limits.MIB):
+            allowance.spend(len(chunk))
+
+
+def _may_be_a_bomb(source: Source) -> bool:
+    """Unpacking is far quicker than scanning, so a likely bomb is measured before any of it is scanned."""
+    return bool(source.codec) and 50 * len(zlib.compress(source.head, 1)) < len(source.head)
 
 
 def _open_pipe(path: str) -> IO[bytes]:

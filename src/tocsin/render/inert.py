@@ -13,15 +13,22 @@ _LIVE_DOT = re.compile(r"(?<!\[)\.(?!\]|$)")
 
 def visible(text: str) -> str:
     """Text with each character that could steer a terminal or reorder a line spelled out."""
-    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def defanged(text: str, domains: Iterable[str] = ()) -> str:
     """Text in which no link, and none of `domains`, can be clicked or pasted into a browser."""
-    text = _LINK.sub(_defang_link, text)
-    for domain in sorted(filter(None, domains), key=len, reverse=True):
-        if domain.lower() in text.lower():
-            text = re.sub(re.escape(domain), lambda found: _LIVE_DOT.sub("[.]", found[0]), text, flags=re.IGNORECASE)
+    if "." not in text and ":" not in text:
+        return text
+    lowered = text.lower()
+    if "tp" in lowered or "www." in lowered:
+        text = _LINK.sub(_defang_link, text)
+    for domain in sorted(domains, key=len, reverse=True):
+        while "." in domain.strip(".") and (at := text.lower().find(domain.lower())) >= 0:
+            found = text[at : at + len(domain)]
+            if (inert := _LIVE_DOT.sub("[.]", found)) == found:
+                break
+            text = text.replace(found, inert)
     return text
 
 

@@ -15,6 +15,7 @@ _STYLES = {"malicious": "1;31", "suspicious": "1;33", "unflagged": "2", "strong"
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 60
 _TREE_LINES = 8
+_MOST_LISTED = 100
 _INDENT = " " * 12
 
 
@@ -95,7 +96,9 @@ def _coverage(coverage: list[Coverage], pen: _Pen) -> Iterator[str]:
     for status, heading in (("partial", "Assessed in part"), ("unassessed", "Not assessed")):
         if records := [record for record in coverage if record.status == status]:
             yield pen("suspicious", heading)
-            yield from (f"  {shortfall(record)}" for record in records)
+            yield from (f"  {shortfall(record)}" for record in records[:_MOST_LISTED])
+            if len(records) > _MOST_LISTED:
+                yield f"  and {len(records) - _MOST_LISTED:,} more, which the other formats list"
     if ignored := [record.source for record in coverage if record.status == "ignored"]:
         names = visible(", ".join(ignored[:3])) + (", …" if len(ignored) > 3 else "")
         yield pen("faint", f"Ignored: {counted(len(ignored), 'file')} with nothing to assess ({names})")

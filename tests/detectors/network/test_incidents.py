@@ -151,7 +151,7 @@ def test_features_are_the_contracts_flow_table(cli, examples, tmp_path):
         "start duration proto src src_port dst dst_port src_packets dst_packets src_bytes dst_bytes state community_id"
     )
     assert set(promised.split()) <= set(table.columns)
-    assert (table.height, table["flagged"].sum()) == (600, 200)
+    assert (table.height, table["flagged"].sum()) == (595, 195)
 
 
 @pytest.mark.parametrize("name", ATTACKS)

@@ -1,5 +1,7 @@
 """The commands in the manual. The pages of programs, links, traces, events and the service are run beside those."""
 
+import doctest
+import importlib
 import re
 import socket
 from pathlib import Path
@@ -59,3 +61,13 @@ def test_watch(run_documented, tmp_path):
         swap = {":514": f":{syslog.getsockname()[1]}"}
         run_documented("docs/watch.md", tmp_path, swap, env={"TOCSIN_STOP_AFTER": "2"})
     assert len((tmp_path / "alerts.jsonl").read_text().splitlines()) == 2
+
+
+def test_the_examples_in_docstrings():
+    paths = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text()]
+    modules = [
+        importlib.import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts)) for path in paths
+    ]
+    results = {module.__name__: doctest.testmod(module) for module in modules}
+    assert results
+    assert [name for name, result in results.items() if result.failed] == []

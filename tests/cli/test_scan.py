@@ -99,7 +99,8 @@ def test_standard_input(cli, examples):
 
 
 @pytest.mark.parametrize(
-    "wrong", [("--kind", "mail"), ("--timezone", "Mars"), ("--model", "absent"), ("--alias", "desk")]
+    "wrong",
+    [("--kind", "mail"), ("--timezone", "Mars"), ("--model", "absent"), ("--model", __file__), ("--alias", "desk")],
 )
 def test_a_wrong_call_leaves_the_earlier_output(cli, examples, tmp_path, wrong):
     (tmp_path / "out").write_text("earlier")

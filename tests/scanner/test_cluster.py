@@ -1,12 +1,15 @@
 """A real scheduler with two worker processes on loopback, and a local S3 server."""
 
+import contextlib
 import gzip
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import textwrap
+import time
 
 import numpy as np
 import polars as pl
@@ -155,3 +158,31 @@ def test_lightgbm_trains_across_workers(tmp_path):
     model = modelfile.load(tmp_path / "model")
     assert "[num_machines: 2]" in Predictor.from_model(model).estimator.text_
     assert model.manifest.card.figures["AUC"] > 0.98
+
+
+def test_the_documented_commands_with_tls(store, examples, run_documented, tmp_path):
+    store.put_file(examples / "conn.log", "evidence/logs/conn.log")
+    certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
+    subprocess.run(["openssl", *certificate.split()], cwd=tmp_path, check=True, capture_output=True)
+    shutil.copy(tmp_path / "cert.pem", tmp_path / "ca.pem")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        swap = {"10.0.0.2": "127.0.0.1", "10.0.0.3": "127.0.0.1", "8786": str(probe.getsockname()[1])}
+    page = (examples.parent / "docs/cluster.md").read_text().replace("\\\n", "")
+    for old, new in swap.items():
+        page = page.replace(old, new)
+    settings = dict(re.findall(r"(DASK_\w+)=(\S+)", page))
+    with contextlib.ExitStack() as stack:
+        for command, ready in zip(
+            re.findall(r"^dask .*", page, re.MULTILINE), (b"Scheduler at", b"Registered to"), strict=True
+        ):
+            log = stack.enter_context((tmp_path / command.split()[1]).open("w+b"))
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, "-m", *command.split()], cwd=tmp_path, stderr=log)
+            )
+            stack.callback(process.terminate)
+            while ready not in (tmp_path / command.split()[1]).read_bytes():
+                assert process.poll() is None
+                time.sleep(0.2)
+        run_documented("docs/cluster.md", tmp_path, swap, env=settings)
+    assert "203.0.113.9" in (tmp_path / "findings.jsonl").read_text()

@@ -59,7 +59,7 @@ def build() -> typer.Typer:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(module.command)
+            app.command(name, short_help=module.command.__doc__.partition("\n")[0])(module.command)
     return app
 
 

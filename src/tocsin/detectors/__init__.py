@@ -6,9 +6,10 @@ Each kind is a package with these modules, imported only when they are needed:
   user named this kind, and `group(source, format) -> key or None`, where files with one key are one recording.
 - `detector`: `DETECTOR`, a subclass of `base.Detector`.
 - `training`: what `train`, `evaluate` and `compare` need.
+- `partitioned`, only where one recording can outgrow a machine: `is_worth_it` and `assess`, for a cluster.
 """
 
-import importlib
+import importlib.util
 from typing import Any, Protocol, cast
 
 from tocsin.detectors.base import Detector
@@ -34,6 +35,12 @@ def check_kind(kind: str) -> str:
 
 def recogniser(kind: str) -> Recogniser:
     return cast(Recogniser, importlib.import_module(f"{__name__}.{check_kind(kind)}.recognise"))
+
+
+def partitioner(kind: str) -> Any:
+    """The kind's `partitioned` module, or None if it has none."""
+    name = f"{__name__}.{check_kind(kind)}.partitioned"
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
 def load_detector(kind: str, options: ScanOptions) -> Detector[Any]:

@@ -76,7 +76,7 @@ class Source:
             status = self.location.stat()
             return f"{status.st_size} {status.st_mtime_ns}"
         with self.open_stored() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(cast(io.BytesIO, stream), "sha256").hexdigest()
 
     def portable(self) -> "Source":
         """For another machine, which shares the user's files but not our temporary ones."""

@@ -9,13 +9,14 @@ import tempfile
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tocsin import workers
+from tocsin.detectors import partitioner
 from tocsin.detectors.base import Recording
 from tocsin.intake import limits
 from tocsin.options import FILE_OPTIONS, ScanOptions
@@ -59,22 +60,23 @@ def _unless_killed(recordings: Sequence[Recording], results: Iterator[list[Any] 
 
 
 def _on_cluster(recordings: Sequence[Recording], options: ScanOptions, product: Product) -> Outcomes:
-    from tocsin.detectors.network import partitioned
     from tocsin.workers.cluster import Cluster
 
     assert options.cluster
     with Cluster(options.cluster) as cluster:
         files = {name: Path(name).read_bytes() for name in options.files(FILE_OPTIONS)}
         briefing = cluster.share(_Briefing(options, product, files))
-        is_split = [product == "findings" and partitioned.is_worth_it(one, options) for one in recordings]
+        splitters = {kind: partitioner(kind) for kind in {one.kind for one in recordings} if product == "findings"}
+        is_split = [
+            bool(splitters.get(one.kind) and splitters[one.kind].is_worth_it(one, options)) for one in recordings
+        ]
         whole = [recording for recording, split in zip(recordings, is_split, strict=True) if not split]
         results = _unless_killed(whole, cluster.map(_work, briefing, whole))
-
-        def with_detector(step: Callable[..., object], *arguments: object) -> Any:
-            return cluster.submit(_call_with_detector, briefing, "network", step, *arguments)
-
         for recording, split in zip(recordings, is_split, strict=True):
-            yield partitioned.assess(recording, options, cluster, with_detector) if split else next(results)
+            with_detector = partial(cluster.submit, _call_with_detector, briefing, recording.kind)
+            yield (
+                splitters[recording.kind].assess(recording, options, cluster, with_detector) if split else next(results)
+            )
 
 
 @lru_cache(maxsize=2)

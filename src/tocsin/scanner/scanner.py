@@ -15,6 +15,7 @@ from tocsin.detectors.base import Recording
 from tocsin.detectors.routing import route
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding, Record
+from tocsin.intake.source import Source
 from tocsin.intake.walk import Input, Walker
 from tocsin.options import FILE_OPTIONS, ScanOptions
 from tocsin.scanner import dispatch
@@ -137,7 +138,17 @@ def _checked(given: dict[str, Any]) -> ScanOptions:
     for path in options.files(FILE_OPTIONS):
         if not Path(path).is_file():
             raise TocsinError(f"{path}: no such file")
+    for path in map(Path, options.models):
+        _check_model(path)
     return options
+
+
+def _check_model(path: Path) -> None:
+    """Each detector looks only for a model of its own kind, so a file that is none would pass unnoticed."""
+    from tocsin.learn import modelfile
+
+    if modelfile.peek(path) is None and not Source(str(path), path).head.startswith(b"tree"):
+        raise TocsinError(f"{path}: not a model from `tocsin train` nor a LightGBM text model, or it is damaged")
 
 
 def _plain(value: Any) -> Any:

@@ -36,9 +36,10 @@ class Cluster:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
-            self.client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise TocsinError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        self.client = client
         try:
             self.threads = self._check_workers()
         except BaseException:
@@ -113,7 +114,7 @@ class Cluster:
 
 def portable(item: Item) -> Item:
     """An item with its temporary files in it, since another machine cannot open them."""
-    return item.portable() if hasattr(item, "portable") else item  # type: ignore[no-any-return]
+    return item.portable() if hasattr(item, "portable") else item
 
 
 class _Opaque:

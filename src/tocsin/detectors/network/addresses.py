@@ -120,9 +120,9 @@ def _monitored(addresses: Addresses, pairs: pl.DataFrame, placed: Mask) -> Itera
     for _ in range(_MOST_GUESSES):
         if count.sum() <= total / 10:
             return
-        # By peers first, so that a server which one host calls often is not taken for the site.
+        # By peers first, so that a much-called server is not taken for the site. A tie goes to the caller.
         weight = 1 + count / (count.sum() + 1)
-        share = np.bincount(subnet[np.r_[src, dst]], np.r_[weight, weight])
+        share = np.bincount(subnet[np.r_[src, dst]], np.r_[weight * 1.001, weight])
         guess = subnet == share.round(6).argmax()
         yield guess & ~placed
         src, dst, count = (column[~(guess[src] | guess[dst])] for column in (src, dst, count))

@@ -76,7 +76,7 @@ def find_incidents(scene: Scene) -> list[Incident]:
 def survey_notes(scene: Scene) -> Iterator[str]:
     """What was seen and is no incident."""
     if (probing := scene.survey.counts["probes"]).height >= _SOURCES_OF_BACKGROUND:
-        attempts = counted(probing["count"].sum(), "failed attempt")
+        attempts = counted(int(probing["count"].sum()), "failed attempt")
         yield f"background probing from the Internet: {attempts} by {counted(probing.height, 'source')}"
     if sharers := scene.survey.file_sharers:
         hosts = ", ".join(map(scene.text, sharers[:5]))

@@ -108,7 +108,7 @@ def _coded_pairs(files: list[Outline], code_of: pl.DataFrame) -> pl.DataFrame:
     coded = []
     for file in files:
         coded.append(_with_codes(file.pairs, code_of, "src", "dst"))
-        lost = int(file.pairs["flows"].sum() - coded[-1]["flows"].sum())
+        lost = int(file.pairs["flows"].sum()) - int(coded[-1]["flows"].sum())
         file.part.coverage.read -= lost
         file.part.coverage.skip(lost, "some records have an address that is none")
     return pl.concat(coded).group_by("src", "dst").agg(pl.any("src_local", "dst_local"), pl.sum("flows"))

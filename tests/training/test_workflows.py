@@ -150,6 +150,8 @@ def test_models_lists_what_ships_and_the_methods(cli):
 
 
 def test_an_anomaly_method_trains_on_one_harmless_class_and_is_tested_on_both(sessions, save, tmp_path):
-    options = TrainOptions(label="label", method="ensemble", test=tuple(save(sessions(seed=1), "test.csv")))
+    options = TrainOptions(
+        label="label", drop=("host",), method="ensemble", test=tuple(save(sessions(seed=1), "test.csv"))
+    )
     _, result = train("table", save(sessions().filter(label="normal")), tmp_path / "m", options)
     assert result.figures["AUC"].value > 0.9

@@ -138,8 +138,8 @@ def _checked(given: dict[str, Any]) -> ScanOptions:
     for path in options.files(FILE_OPTIONS):
         if not Path(path).is_file():
             raise TocsinError(f"{path}: no such file")
-    for path in map(Path, options.models):
-        _check_model(path)
+    for path in options.models:
+        _check_model(Path(path))
     return options
 
 

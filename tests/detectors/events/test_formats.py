@@ -72,7 +72,7 @@ def as_winlogbeat(number, time, code, fields):
 
 
 def as_evtxecmd(number, time, code, fields):
-    payload = {"EventData": {"Data": [{"@Name": name, "#text": value} for name, value in fields.items()]}}
+    payload = {"EventData": {"Data": [{"@Name": name, "#text": escape(value)} for name, value in fields.items()]}}
     system = {"EventId": code, "Channel": "Security", "Computer": "desk", "EventRecordId": str(number), "ProcessId": 4}
     return json.dumps(system | {"TimeCreated": time.replace("Z", "0000+00:00"), "Payload": json.dumps(payload)}) + "\n"
 
@@ -104,7 +104,12 @@ def as_table(number, time, code, fields):
     return text.getvalue()
 
 
+def as_elasticsearch_hit(*event):
+    return json.dumps({"_index": "winlogbeat", "_source": json.loads(as_winlogbeat(*event))}) + "\n"
+
+
 FORMATS = {
+    "elasticsearch": ("", as_elasticsearch_hit, "utf-8"),
     "wevtutil": ("", as_xml, "utf-16"),
     "winlogbeat": ("", as_winlogbeat, "utf-8"),
     "evtxecmd": ("", as_evtxecmd, "utf-8-sig"),

@@ -164,7 +164,7 @@ def test_a_baseline_silences_routine_and_sharpens_what_is_new(log, tmp_path):
     assert any("in none of" in reason.text for reason in finding.reasons)
 
 
-def test_labelled_folders_train_a_model_that_evaluate_can_measure(tmp_path):
+def write_labelled_logs(tmp_path):
     for label in ("benign", "attack"):
         for number in range(4):
             log = Log(datetime(2026, 3, 1, tzinfo=UTC))
@@ -172,7 +172,11 @@ def test_labelled_folders_train_a_model_that_evaluate_can_measure(tmp_path):
             ordinary(log, 9, number) if label == "benign" else intrusion(log)
             (folder := tmp_path / "logs" / label / str(number)).mkdir(parents=True)
             (folder / "log.jsonl").write_text("\n".join(log.lines))
-    inputs = [str(tmp_path / "logs")]
+    return log
+
+
+def test_labelled_folders_train_a_model_that_evaluate_can_measure(tmp_path):
+    log, inputs = write_labelled_logs(tmp_path), [str(tmp_path / "logs")]
     model, _ = train("events", inputs, tmp_path / "own.model")
     assert model.manifest.method == "ngrams"
     assert scan(log, model=tmp_path / "own.model").findings[0].model == model.name
@@ -210,3 +214,13 @@ def test_the_prefilter_never_hides_a_pattern_that_matches(shared, monkeypatch):
             assert matching <= set(prefilter.possible(command))
             matched |= matching
     assert len(matched) > len(patterns) / 2
+
+
+def test_the_manuals_commands(run_documented, shared, tmp_path):
+    write_labelled_logs(tmp_path)
+    (tmp_path / "last-month").symlink_to(tmp_path / "logs/benign")
+    (tmp_path / "today").symlink_to(tmp_path / "logs/attack/0")
+    table = pl.read_csv(shared / "events/tables/otrf.csv.gz", infer_schema=False)
+    table.filter(pl.col("event_id") == "1").rename({"weak_label": "verdict"}).write_csv(tmp_path / "table.csv")
+    run_documented("docs/events.md", tmp_path)
+    assert (tmp_path / "own.model").exists()

@@ -25,7 +25,7 @@ from tocsin.learn.labels import HARMLESS_WORDS
 from tocsin.learn.modelfile import Model
 
 _METHOD = "ngrams"
-_HARMLESS_WORDS = HARMLESS_WORDS | {"background", "0"}
+_HARMLESS_WORDS = HARMLESS_WORDS | {"background"}
 
 
 def _hosts(options: TrainOptions, recording: Recording) -> list[Host]:
@@ -48,7 +48,9 @@ def read_labelled(inputs: Sequence[str], options: TrainOptions) -> tuple[list[La
     collection.require(found, "no process, file or registry event")
     in_column = {process.first.label.lower() for host, _, _ in found for tree in host.trees for process in tree} - {""}
     labels = in_column | {label.lower() for label in folders}
-    harmless = min(labels & ({options.normal.lower()} if options.normal else _HARMLESS_WORDS), default="")
+    # Folders numbered beyond 0 and 1 are hosts or days, not labels.
+    usual = _HARMLESS_WORDS | {"0"} if in_column or labels <= {"", "0", "1"} else _HARMLESS_WORDS
+    harmless = min(labels & ({options.normal.lower()} if options.normal else usual), default="")
     if not harmless and (options.label or options.normal or in_column):
         known = ", ".join(sorted(labels - {""})[:8]) or "there are none"
         raise TocsinError(f"{', '.join(inputs)}: no label is known to be harmless ({known}); see --label and --normal")

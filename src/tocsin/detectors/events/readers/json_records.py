@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any
+from xml.sax.saxutils import unescape
 
 import msgspec
 
@@ -19,6 +20,7 @@ _FROM_ECS = {
     "DestinationIp": "destination.ip",
     "DestinationPort": "destination.port",
     "IpAddress": "source.ip",
+    "ServiceName": "service.name",
     "ScriptBlockText": "powershell.file.script_block_text",
     "Details": "registry.data.strings",
     "ProcessId": "process.pid",
@@ -27,6 +29,7 @@ _FROM_ECS = {
     **dict.fromkeys(("Image", "ProcessName", "NewProcessName"), "process.executable"),
     **dict.fromkeys(("ParentImage", "ParentProcessName"), "process.parent.executable"),
 }
+_QUOTES = {"&quot;": '"', "&apos;": "'"}
 Record = dict[str, Any]
 
 
@@ -65,7 +68,10 @@ def _add_winlogbeat(log: Log, record: Record) -> None:
     winlog = record.get("winlog", record)
     code = winlog.get("event_id") or _dotted(record, "event.code")
     moved = _FROM_ECS | ({"ProcessId": "process.parent.pid"} if str(code) == "4688" else {})
-    fields = {name: _dotted(record, path) for name, path in moved.items()} | (winlog.get("event_data") or {})
+    fields = {name: _dotted(record, path) for name, path in moved.items()}
+    fields |= {name: _dotted(winlog["event_data"], name) for name in winlog.get("event_data") or ()}
+    if sha256 := _dotted(record, "process.hash.sha256"):
+        fields["Hashes"] = f"SHA256={sha256}"
     fields["ExecutionProcessId"] = _dotted(winlog, "process.pid") or winlog.get("process_id")
     channel = _first(winlog, "channel", "log_name", "provider_name")
     host = winlog.get("computer_name") or _dotted(record, "host.name")
@@ -73,10 +79,11 @@ def _add_winlogbeat(log: Log, record: Record) -> None:
 
 
 def _payload(record: Record) -> Record:
-    """EvtxECmd keeps an event's data as JSON inside a string."""
+    """EvtxECmd keeps an event's data as JSON inside a string, with XML's escapes still in the values."""
     data = (msgspec.json.decode(record["Payload"]).get("EventData") or {}).get("Data") or []
     items = data if isinstance(data, list) else [data]
-    fields = {item["@Name"]: item.get("#text") for item in items if isinstance(item, dict) and "@Name" in item}
+    named = (item for item in items if isinstance(item, dict) and "@Name" in item)
+    fields = {item["@Name"]: unescape(item.get("#text") or "", _QUOTES) for item in named}
     return fields | {"ExecutionProcessId": record.get("ProcessId")}
 
 
@@ -95,6 +102,8 @@ def _add_all(log: Log, records: Iterable[Any]) -> None:
     for given in records:
         try:
             record = msgspec.json.decode(given) if isinstance(given, str) else given
+            # Exports from Elasticsearch wrap each record.
+            record = record.get("_source", record)
             if "Event" in record:
                 add_structured(log, record["Event"])
             elif "winlog" in record or "log_name" in record:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import sys
 import zipfile
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,22 +23,30 @@ _LIBRARY_TYPES = frozenset(
 _LEAF = -1
 
 
+@cache
+def _skops() -> Any:
+    """skops imports every package in scikit-learn, and two of those import PyTorch and Dask, which takes seconds."""
+    adapters = {f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask", "cupy")} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(adapters))  # type: ignore[arg-type]
+    try:
+        return importlib.import_module("skops.io")
+    finally:
+        for name in adapters:
+            sys.modules.pop(name, None)
+
+
 def dumps(estimators: dict[str, Any]) -> bytes:
     """A compressed skops archive."""
-    import skops.io
-
-    return bytes(skops.io.dumps(estimators, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+    return bytes(_skops().dumps(estimators, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
 
 
 def loads(blob: bytes) -> dict[str, Any]:
     """Refuses an archive that names any other type than tocsin's estimators and the parts of scikit-learn's."""
-    import skops.io
-
     try:
-        named = skops.io.get_untrusted_types(data=blob)
+        named = _skops().get_untrusted_types(data=blob)
         if refused := [name for name in named if name not in _LIBRARY_TYPES and not _is_own_estimator(name)]:
             raise TocsinError(f"the model file holds objects that tocsin does not load: {', '.join(refused)}")
-        estimators: dict[str, Any] = skops.io.loads(blob, trusted=named)
+        estimators: dict[str, Any] = _skops().loads(blob, trusted=named)
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, AttributeError, ImportError) as error:
         raise TocsinError(f"damaged model file: {error}") from error
     _check_trees(estimators, set())

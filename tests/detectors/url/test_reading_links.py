@@ -227,3 +227,9 @@ def test_a_padded_soft_line_break_hides_no_link(examples):
 
 def test_a_wrapper_may_hold_bytes_that_are_no_text():
     assert details("https://google.com/url?x=%93&q=http://a.example/%93")["host"] == "a.example"
+
+
+@pytest.mark.parametrize("charset", [b"no-such", b"u\0tf-8"])
+def test_a_wrong_character_set_hides_no_link(examples, charset):
+    mail = (examples / "invoice.eml").read_bytes().replace(b"utf-8", charset)
+    assert [finding.details["host"] for finding in scan_text(mail).findings] == ["files.example.net"]

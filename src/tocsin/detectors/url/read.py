@@ -161,7 +161,7 @@ def _mail(part: Part) -> Iterator[Links]:
         if piece.get_content_type() in ("text/plain", "text/html") and not piece.get_filename():
             try:
                 text = piece.get_content()
-            except LookupError:
+            except (LookupError, ValueError):  # The message names a character set that does not exist.
                 text = bytes(piece.get_payload(decode=True)).decode(errors="replace")
             if piece.get_content_subtype() == "html":
                 page = Page(text)

@@ -7,9 +7,12 @@ import subprocess
 import sys
 import tarfile
 
+import lightgbm
 import pytest
 
 import tocsin
+from tocsin.detectors.pe.ember import EMBER2024
+from tocsin.detectors.pe.specimen import Specimen
 from tocsin.detectors.trainer import TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.options import ScanOptions
@@ -95,3 +98,29 @@ def test_evaluate_measures_the_published_model_with_its_importances(folders, emb
     evaluation = evaluate(ember_model, [str(folders)], TrainOptions(scan=ONE_JOB))
     signature = sum(share for name, share in evaluation.importances.items() if name.startswith("authenticode."))
     assert signature == pytest.approx(0.17, abs=0.01)
+
+
+def test_the_manuals_commands(run_documented, shared, folders, tmp_path):
+    pytest.importorskip("torch", reason="needs the neural extra")
+    for name in ("samples", "other-samples", "case"):
+        (tmp_path / name).symlink_to(folders)
+    (old := tmp_path / "2018.jsonl").write_bytes(lines(relabelled(shared / "pe/ember2018_layout_benign.jsonl.gz")))
+    with tarfile.open(tmp_path / "ember_dataset_2018_2.tar.bz2", "w:bz2") as archive:
+        archive.add(old, "ember2018/train_features_0.jsonl")
+    (tmp_path / "ember2024").mkdir()
+    (tmp_path / "ember2024/rows.jsonl").write_bytes(
+        lines(relabelled(shared / "pe/ember2024/benign_thrember_raw.jsonl.gz"))
+    )
+    run_documented(
+        "docs/pe.md", tmp_path, {"mlp": "mlp --set epochs=1", " -o ": " --folds 1 -o "}, env={"TOCSIN_JOBS": "1"}
+    )
+    assert (tmp_path / "net.model").exists()
+
+
+def test_another_lightgbm_text_model_scores_as_lightgbm_does(folders, ember_model, tmp_path):
+    booster = lightgbm.Booster(model_file=ember_model)
+    booster.save_model(tmp_path / "short.model", num_iteration=20)
+    path = next((folders / "malicious").iterdir())
+    (finding,) = tocsin.scan(path, model=tmp_path / "short.model", all=True).findings
+    row = EMBER2024.vectorise([Specimen("", path.read_bytes(), True).program.record])
+    assert finding.score == booster.predict(row, num_iteration=20)[0]

@@ -12,6 +12,7 @@ import tocsin
 from tocsin.detectors.pe import views
 from tocsin.detectors.pe.call_graph import call_graph
 from tocsin.detectors.pe.code import disassemble
+from tocsin.detectors.pe.ida_listing import read_listing
 from tocsin.detectors.pe.specimen import Specimen
 from tocsin.detectors.trainer import TrainOptions
 from tocsin.errors import TocsinError
@@ -135,6 +136,12 @@ def test_a_hex_dump_and_its_listing_are_one_sample(cli, tmp_path):
     assert tocsin.scan(tmp_path / "s.bytes").exit_status == 2
 
 
+def test_a_tab_between_a_listings_bytes_counts_as_a_space():
+    with_tabs = re.sub(r"(?<= [0-9A-F]{2}) (?=[0-9A-F]{2}\b)", "\t", LISTING)
+    assert with_tabs != LISTING
+    assert read_listing(with_tabs.encode()).instructions == read_listing(LISTING.encode()).instructions
+
+
 @pytest.fixture(scope="module")
 def families(corpus, tmp_path_factory):
     """Two packages as families, and the files of each that training does not get."""
@@ -192,3 +199,11 @@ def test_a_folder_of_pictures_can_be_trained_on(method, tmp_path):
         tmp_path / "level" / "0.png", kind="pe", model=tmp_path / "pictures.model", all=True
     ).findings
     assert finding.details["likeliest"] == "level"
+
+
+def test_the_manuals_commands(run_documented, families, tmp_path):
+    root, held_back = families
+    (tmp_path / "samples").symlink_to(root)
+    shutil.copy(held_back["pywin32"], tmp_path / "new.exe")
+    run_documented("docs/families.md", tmp_path, {"pe samples/": "pe samples/ --folds 1"}, env={"TOCSIN_JOBS": "1"})
+    assert (tmp_path / "samples.index").exists()

@@ -6,7 +6,8 @@ import re
 from tocsin.detectors.pe.code import Code
 
 _MOST_INSTRUCTIONS = 150_000
-_LINE = re.compile(r"([\w.$]+):([0-9A-F]{8})((?: (?:[0-9A-F]{2}|\?\?)(?=[\s+]|$))*)\+?\s*([^;]*)")
+# IDA writes a tab wherever a space ends at a tab stop, also between an instruction's bytes.
+_LINE = re.compile(r"([\w.$]+):([0-9A-F]{8})((?:[ \t](?:[0-9A-F]{2}|\?\?)(?=[\s+]|$))*)\+?\s*([^;]*)")
 _NOT_INSTRUCTIONS = {"db", "dw", "dd", "dq", "dt", "align", "unicode"}
 _NAME = re.compile(r"[A-Za-z_?@$][\w?@$]*")
 _BRANCHES = ("call", "jmp", "mov")

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from tocsin.detectors.pe import published
+from tocsin.detectors.pe.booster import Booster
 from tocsin.detectors.pe.columns import FeatureSet, Matrix
 from tocsin.detectors.pe.compact import COMPACT
 from tocsin.detectors.pe.ember import EMBER2024
@@ -97,6 +98,21 @@ class VerdictModel(ABC):
         return Judgement(score, verdict if flagged else "unflagged", rate, reasons, self._label(row, flagged))
 
 
+def _checked_text(path: Path, content: bytes) -> bytes:
+    if not content.startswith(b"tree"):
+        raise TocsinError(f"{path}: it is neither a model from `tocsin train` nor a LightGBM text model")
+    try:
+        booster = checked_booster(content.decode(errors="replace"))
+    except TocsinError as error:
+        raise TocsinError(f"{path}: {error}") from error
+    if (booster.num_feature(), booster.num_model_per_iteration()) != (len(EMBER2024.columns), 1):
+        raise TocsinError(
+            f"{path}: it is not a two-class model of the 2,568 EMBER2024 columns; "
+            "for EMBER 2017 or 2018, train on the data with `tocsin train pe`"
+        )
+    return str(booster.model_to_string()).encode()
+
+
 class EmberModel(VerdictModel):
     """A LightGBM text model over the EMBER2024 columns."""
 
@@ -105,18 +121,9 @@ class EmberModel(VerdictModel):
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
         self._content = content = content or Source(str(path), path).read_bytes()
-        if not content.startswith(b"tree"):
-            raise TocsinError(f"{path}: it is neither a model from `tocsin train` nor a LightGBM text model")
-        try:
-            self.booster = checked_booster(content.decode(errors="replace"))
-        except TocsinError as error:
-            raise TocsinError(f"{path}: {error}") from error
-        if (self.booster.num_feature(), self.booster.num_model_per_iteration()) != (len(EMBER2024.columns), 1):
-            raise TocsinError(
-                f"{path}: it is not a two-class model of the 2,568 EMBER2024 columns; "
-                "for EMBER 2017 or 2018, train on the data with `tocsin train pe`"
-            )
         digest = hashlib.sha256(content).hexdigest()
+        text = content if digest == published.SHA256 else _checked_text(path, content)
+        self._booster = Booster(text, len(EMBER2024.columns))
         self.name = f"{published.NAME if digest == published.SHA256 else path.stem} {digest[:12]}"
         self._calibrations = {}
         if digest == published.SHA256:
@@ -127,11 +134,11 @@ class EmberModel(VerdictModel):
         return float(self.predict(row).scores[0])
 
     def predict(self, rows: Rows) -> Predictions:
-        return Predictions(in_batches(lambda batch: self.booster.predict(np.asarray(batch), num_threads=1), rows))
+        return Predictions(in_batches(lambda batch: self._booster.probabilities(np.asarray(batch)), rows))
 
     def importances(self) -> dict[str, float]:
         """Each column's share of the gain, highest first."""
-        gains = self.booster.feature_importance("gain")
+        gains = self._booster.gains()
         return {self.features.columns[at]: float(gains[at] / gains.sum()) for at in np.argsort(-gains, kind="stable")}
 
     def to_model(self, kind: str) -> Model:
@@ -142,7 +149,7 @@ class EmberModel(VerdictModel):
     def _shares(self, row: Matrix, flagged: bool) -> Iterable[tuple[int, float]]:
         """SHAP values toward the verdict that was given. Those that speak for the program are negative."""
         side = 1 if flagged else -1
-        values = np.maximum(side * self.booster.predict(row, pred_contrib=True, num_threads=1)[0, :-1], 0)
+        values = np.maximum(side * self._booster.contributions(row)[0], 0)
         strongest = np.argsort(-values, kind="stable")[:_COLUMNS_TO_TRY]
         return [(int(column), float(side * values[column] / values.sum())) for column in strongest if values[column]]
 

@@ -80,7 +80,10 @@ def opcode_set(name: str) -> Dataset:
 
 def opcodes() -> None:
     for name in ("big2015", "malicia"):
-        report(f"Opcodes, {name}", opcode_set(name), by("kernel-ridge"))
+        report(f"Opcodes, {name}", dataset := opcode_set(name), by("kernel-ridge"))
+        report(
+            f"Opcodes, {name}, weighted", dataset, by("kernel-ridge", balance="weights", parameters={"penalty": 0.1})
+        )
 
 
 def selection() -> None:

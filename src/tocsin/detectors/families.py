@@ -117,11 +117,17 @@ class FamilyJudge:
         predictions = self._families.predict(samples)
         assert predictions.probabilities is not None
         outputs = zip(samples, predictions.scores.tolist(), predictions.probabilities, strict=True)
-        return [self._verdict(*output, false_alarms, explain_unflagged) for output in outputs]
+        verdicts = [self._verdict(*output, false_alarms) for output in outputs]
+        shown = [at for at, each in enumerate(verdicts) if explain_unflagged or each.verdict != "unflagged"]
+        for at, patterns in zip(shown, self._families.patterns([samples[at] for at in shown]), strict=True):
+            reasons = [Reason(_in_words(each, samples[at]), round(each.share, 4)) for each in patterns]
+            verdicts[at] = verdicts[at]._replace(reasons=[*reasons[:2], *verdicts[at].reasons, *reasons[2:]])
+        return verdicts
 
     def _verdict(
-        self, sample: Sample, score: float, probabilities: Floats, false_alarms: float | None, explain_unflagged: bool
+        self, sample: Sample, score: float, probabilities: Floats, false_alarms: float | None
     ) -> FamilyVerdict:
+        """Without the patterns behind it, which are found faster for many samples at once."""
         predictor, calibration = self._families.predictor, self._model.calibration
         harmless = predictor.harmless
         naming = self._families.name(sample, probabilities, [each for each in predictor.classes if each != harmless])
@@ -131,13 +137,8 @@ class FamilyJudge:
             cut = calibration.threshold(false_alarms) if false_alarms else self._model.manifest.thresholds["suspicious"]
             flagged, rate = score >= cut, FalseAlarms(float(calibration.rate(score)), self._unit)
             label, confidence = (label, confidence) if flagged else (str(harmless), 1 - score)
-        reasons = []
-        if flagged or explain_unflagged:
-            reasons = [
-                Reason(_in_words(each, sample), round(each.share, 4)) for each in self._families.patterns(sample)
-            ]
-            if nearest := ", ".join(map(_briefly, naming.neighbours)):
-                reasons.insert(2, Reason(f"Nearest known: {nearest}", 0.0))
+        nearest = ", ".join(map(_briefly, naming.neighbours))
+        reasons = [Reason(f"Nearest known: {nearest}", 0.0)] if nearest else []
         if label == UNKNOWN:
             title = f"Of no known family; {naming.likeliest} comes closest"
         else:

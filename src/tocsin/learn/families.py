@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from tocsin.errors import TocsinError
 from tocsin.learn import methods, serialisation, sketches, splits
-from tocsin.learn.arrays import Floats, Matrix, dense, is_sparse
+from tocsin.learn.arrays import Floats, Matrix, dense, in_batches, is_sparse
 from tocsin.learn.classifiers.nearest_set import NearestSet
 from tocsin.learn.confidence import along_curve, best_curve, best_temperature
 from tocsin.learn.dataset import Dataset, Predictions
@@ -156,21 +156,29 @@ class FamilyModel:
         is_known = len(among) == 1 or (confidence >= _LEAST_CONFIDENCE and resembles)
         return Naming(likeliest if is_known else UNKNOWN, likeliest, confidence, neighbours)
 
-    def patterns(self, sample: Sample, top: int = 3) -> list[Pattern]:
-        """What the sample has that most raised its score. An absent pattern cannot be checked, so it is left out."""
-        if self.encoder is None:
-            return []
-        row, selected = self.predictor.matrix(self._matrix([sample])), self.predictor.selected
-        amounts = np.maximum(self.predictor.amounts(row)[0], 0) * (dense(row)[0] != 0)
+    def patterns(self, samples: Sequence[Sample], top: int = 3) -> list[list[Pattern]]:
+        """What each sample has that most raised its score. An absent pattern cannot be checked, so it is left out."""
+        if self.encoder is None or not samples:
+            return [[] for _ in samples]
+
+        def strongest(rows: Matrix) -> Floats:
+            amounts = np.maximum(self.predictor.amounts(rows), 0) * (dense(rows) != 0)
+            ranked = np.zeros((len(amounts), top, 2))
+            for row, places in zip(amounts, ranked, strict=True):
+                raising = np.flatnonzero(row)
+                best = raising[np.argsort(-row[raising], kind="stable")[:top]]
+                places[: len(best)] = np.column_stack([best, row[best] / row.sum()])
+            return ranked
+
         return [
-            Pattern(float(amounts[at] / amounts.sum()), *self._origins[int(at if selected is None else selected[at])])
-            for at in np.argsort(-amounts, kind="stable")[:top]
-            if amounts[at] > 0
+            [Pattern(share, *self._origins[int(at)]) for at, share in row if share]
+            for row in in_batches(strongest, self.predictor.matrix(self._matrix(samples))).tolist()
         ]
 
     @cached_property
     def _origins(self) -> list[tuple[str, str, str]]:
-        return self.encoder.origins() if self.encoder else []
+        origins, selected = self.encoder.origins() if self.encoder else [], self.predictor.selected
+        return origins if selected is None else [origins[at] for at in selected]
 
     def to_model(self, kind: str) -> Model:
         model = self.predictor.to_model(kind)

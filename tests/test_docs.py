@@ -1,13 +1,20 @@
 """The commands in the manual. The pages of programs, links, traces, events and the service are run beside those."""
 
 import doctest
+import gzip
 import importlib
 import re
+import shlex
+import shutil
 import socket
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
+from typer.testing import CliRunner
 
+from tocsin.cli.main import build
 from tools.examples.network import browsing, log
 
 ROOT = Path(__file__).parent.parent
@@ -71,3 +78,30 @@ def test_the_examples_in_docstrings():
     results = {module.__name__: doctest.testmod(module) for module in modules}
     assert results
     assert [name for name, result in results.items() if result.failed] == []
+
+
+def test_the_table_of_published_methods(run_documented, examples, shared, benign_programs, tmp_path, monkeypatch):
+    """In this process, to load the libraries once. A command that another page also has is run with that page."""
+    pytest.importorskip("torch", reason="needs the neural extra")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(examples, "examples")
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 4)))
+    rows.write_csv("normal.csv")
+    rows.with_columns(label=(pl.nth(0) > 0.5).cast(pl.Int8)).write_csv("rows.csv")
+    links = (
+        f"https://{word}{n}.example/{word},{label}\n" for n in range(60) for word, label in (("news", 0), ("login-", 1))
+    )
+    Path("links.csv").write_text("url,label\n" + "".join(links))
+    Path("EMBER2024_all.model").write_bytes(
+        gzip.decompress((shared / "pe/ember2024/EMBER2024_all.model.gz").read_bytes())
+    )
+    for number, program in enumerate(sorted(benign_programs.glob("*.pyd"), key=lambda path: path.stat().st_size)[:24]):
+        for folder in (Path("samples", "ab"[number % 2]), Path("programs", ("benign", "malicious")[number % 2])):
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(program, folder)
+    elsewhere = {
+        " ".join(shlex.split(command, comments=True)) for page in PAGES for command in run_documented.commands(page)
+    }
+    for command in sorted(set(re.findall(r"`(tocsin .*)`", (ROOT / "docs/methods.md").read_text())) - elsewhere):
+        result = CliRunner().invoke(build(), command.split()[1:], catch_exceptions=False)
+        assert result.exit_code in (0, 1), command

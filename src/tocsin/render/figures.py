@@ -79,7 +79,7 @@ def as_json(value: object) -> str:
 def _number(name: str, value: float) -> str:
     if name.endswith(_PLAIN_NUMBERS):
         return f"{value:.4f}"
-    is_share = 0 <= value <= 1 and " per " not in name
+    is_share = 0 <= value <= 1 and " per " not in name and not name.endswith("-days")
     return f"{value:.2%}" if is_share else f"{value:,.6g}"
 
 

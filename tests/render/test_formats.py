@@ -71,9 +71,14 @@ def test_the_page_has_no_script_and_no_link_that_leaves_it(hostile, records):
     assert {lane.text() for lane in page.css(".timeline .lane")} >= {"events", "metrics", "network"}
 
 
-def test_the_page_lists_every_finding_of_a_large_scan(hostile):
-    many = [msgspec.structs.replace(hostile[0], id=str(number)) for number in range(1000)]
-    assert len(LexborHTMLParser(written(many, "html")).css("[id^=finding-]")) == 1000
+def test_a_flood_of_links_hides_neither_a_finding_nor_the_timeline(hostile, records):
+    link = msgspec.structs.replace(hostile[0], kind="url", verdict="malicious", start=None, end=None, pictures=[])
+    calls = next(record for record in records if isinstance(record, tocsin.Finding) and record.kind == "network")
+    many = [msgspec.structs.replace(link, id=str(number)) for number in range(2500)]
+    page = LexborHTMLParser(written([*many, calls], "html"))
+    assert len(page.css("[id^=finding-]")) == 2501
+    assert page.css(".timeline rect")
+    assert page.css(f"#finding-{calls.id} .curve")
 
 
 def test_ocsf_is_valid(records):

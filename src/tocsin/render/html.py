@@ -1,6 +1,6 @@
 """One self-contained page, with no script and no link that leaves it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from html import escape
@@ -18,7 +18,7 @@ from tocsin.render.ranking import Ranking, ranked
 from tocsin.render.timeline import timeline_html
 
 # A browser shows ten thousand table rows at once, but not ten thousand drawings.
-_MOST_CARDS = 300
+_MOST_CARDS_OF_A_KIND = 150
 _MOST_ON_TIMELINE = 2000
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
@@ -44,9 +44,11 @@ def _page(ranking: Ranking) -> Iterator[str]:
         f"<h1>{summary}</h1>"
     )
     yield from _totals(ranking)
-    if timeline := timeline_html(islice((one for one in ranking.findings() if one.flagged), _MOST_ON_TIMELINE)):
+    if timeline := timeline_html(
+        islice((one for one in ranking.findings() if one.flagged and one.start), _MOST_ON_TIMELINE)
+    ):
         yield f"<h2>Timeline</h2>{timeline}\n"
-    cards_left = _MOST_CARDS
+    cards: Counter[str] = Counter()
     for case, members in ranking.sections():
         if case:
             joints = escape(wording.joints(case))
@@ -55,9 +57,10 @@ def _page(ranking: Ranking) -> Iterator[str]:
             yield f"<section><h2>{'Other findings' if ranking.cases else 'Findings'}</h2>"
         in_table = False
         for finding in members:
-            if cards_left and finding.flagged:
-                cards_left -= 1
-                yield finding_card(finding) + "\n"
+            if finding.flagged and cards[finding.kind] < _MOST_CARDS_OF_A_KIND:
+                cards[finding.kind] += 1
+                yield "</table>" * in_table + finding_card(finding) + "\n"
+                in_table = False
                 continue
             if not in_table:
                 yield '<table class="brief"><thead><tr><th>Verdict<th>Score<th>Finding</thead>'

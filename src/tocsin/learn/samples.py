@@ -65,7 +65,7 @@ def dataset_of(samples: Sequence[Sample], labels: Sequence[str] | None, harmless
         None if labels is None else np.array(labels, np.str_),
         harmless,
         groups=sketches.clusters(np.array([[sample.content for sample in samples]]), sketches.NEAR_COPY),
-        grouped_by="set of near-copies",
+        grouped_by="near-copy set",
         identities=np.unique([sample.identity for sample in samples], return_inverse=True)[1].astype(np.uint64),
         subjects=np.array([sample.name for sample in samples]),
     )

@@ -66,6 +66,27 @@ def test_real_reports_without_calls_or_a_model_are_unassessed(shared, name, caus
     assert cause in coverage.notes[0]
 
 
+def test_capes_anomalies_are_not_calls(model):
+    (coverage,) = tocsin.scan(Source("report.json", report(["", ""])), model=model).coverage
+    assert (coverage.status, "no API call" in coverage.notes[0]) == ("unassessed", True)
+
+
+def test_reasons_are_the_same_alone_and_in_a_table(model):
+    rows = [f"s{seed},{' '.join(calls(seed + 700, seed % 2))}\n" for seed in range(4)]
+
+    def reasons(chosen):
+        found = tocsin.scan(Source("t.csv", "".join(["name,calls\n", *chosen]).encode()), model=model).findings
+        return {finding.subject: finding.reasons for finding in found}
+
+    assert reasons(rows) == reasons(rows[1:2]) | reasons(rows[3:]) != {}
+
+
+def test_a_word_among_a_tables_numbers_does_not_hide_its_header(model):
+    rows = [f"s{seed},{label},{' '.join(calls(seed, False))}" for seed, label in enumerate(("broken", 0, 1, 0, 1))]
+    (coverage,) = tocsin.scan(Source("t.csv", "\n".join(["name,label,calls", *rows]).encode()), model=model).coverage
+    assert (coverage.kind, coverage.read) == ("trace", 5)
+
+
 def test_a_cut_off_report_names_the_cause(model):
     (coverage,) = tocsin.scan(Source("report.json", report(COMMON)[:-20]), model=model).coverage
     assert "cut off" in coverage.notes[0]
@@ -156,3 +177,19 @@ def test_an_endless_program_is_stopped_and_keeps_its_calls(tmp_path, monkeypatch
     dataset = trainer_for("trace").load([str(path)], TrainOptions(scan=ScanOptions(emulate=True)))
     assert dataset.rows[0].views["calls"].sequence == "GetTickCount"
     assert "limit" in dataset.notes[0]
+
+
+def test_the_manuals_commands(run_documented, model, tmp_path):
+    shutil.copytree(model.parent, tmp_path / "reports", ignore=shutil.ignore_patterns("*.model"))
+    rows = [f"{('benign', 'injector')[seed % 2]},{' '.join(calls(seed, seed % 2))}" for seed in range(30)]
+    (tmp_path / "calls.csv").write_text("\n".join(["family,calls", *rows]))
+    (tmp_path / "report.json").write_bytes(report(calls(999, True)))
+    for family, call in (("sleeper", "Sleep({})"), ("setter", "SetLastError({})")):
+        (folder := tmp_path / "programs" / family).mkdir(parents=True)
+        for number in range(1, 4):
+            lengths = "".join(f'lstrlenA("{"a" * (20 * number + more)}");' for more in range(12))
+            body = f"{lengths} {call.format(number)}; ExitProcess(0);"
+            built(tmp_path, body).rename(folder / f"{number}.exe")
+    shutil.copy(folder / "1.exe", tmp_path / "new.exe")
+    run_documented("docs/trace.md", tmp_path, env={"TOCSIN_JOBS": "1"})
+    assert len(list((tmp_path / "traces").iterdir())) == 1

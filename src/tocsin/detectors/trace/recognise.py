@@ -35,7 +35,8 @@ def recognise(source: Source, forced: bool) -> str | None:
         return "report" if (forced and source.named) or _REPORT.search(text) or _CAPE.search(text) else None
     if not text or not (forced or _API.search(text) or any(name in key(text[:2048]) for name in ("calls", "api"))):
         return None
-    layout = find_layout(source)
+    named = set(map(key, SEQUENCE_COLUMNS))
+    layout = find_layout(source, lambda cells: not named.isdisjoint(map(key, cells))) or find_layout(source)
     return "table" if layout and ((forced and source.named) or _is_table(layout)) else None
 
 

@@ -36,7 +36,7 @@ class _Report(Struct):
 
 
 def read_report(source: Source) -> Trace:
-    """Each process's calls in turn. CAPE folds repeats of a call into a count."""
+    """Each process's calls in turn. CAPE folds repeats of a call into a count, and logs anomalies as nameless calls."""
     content = source.read_bytes() if source.encoding == "utf-8" else source.read_text()
     try:
         report = msgspec.json.decode(content, type=_Report)
@@ -48,6 +48,7 @@ def read_report(source: Source) -> Trace:
         name
         for process in report.behavior.processes
         for call in process.calls
+        if call.api.strip()
         for name in ["_".join(call.api.split())] * (1 + min(max(call.repeated, 0), 3))
     ]
     if not calls:

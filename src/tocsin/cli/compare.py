@@ -32,6 +32,7 @@ def command(
     seed: learning.Seed = 0,
     format: learning.Format = "text",
     plot: learning.Plot = None,
+    emulate: shared.Emulate = False,
     timezone: shared.Timezone = None,
     dates: shared.Dates = None,
     password: shared.Password = "infected",

@@ -16,6 +16,7 @@ def command(
     group: learning.Group = None,
     format: learning.Format = "text",
     plot: learning.Plot = None,
+    emulate: shared.Emulate = False,
     timezone: shared.Timezone = None,
     dates: shared.Dates = None,
     password: shared.Password = "infected",

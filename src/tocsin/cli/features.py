@@ -23,7 +23,7 @@ def command(
     ranking: Annotated[Path | None, Option(metavar="FILE", help="Links: a ranking of domains by popularity.")] = None,
     block: Annotated[list[Path] | None, Option(metavar="FILE", help="Links: a blocklist. Repeatable.")] = None,
     online: Annotated[bool, Option("--online", help="Links: visit them, and look up DNS and RDAP.")] = False,
-    emulate: Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")] = False,
+    emulate: shared.Emulate = False,
     timezone: shared.Timezone = None,
     dates: shared.Dates = None,
     password: shared.Password = "infected",

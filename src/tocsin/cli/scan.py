@@ -53,7 +53,7 @@ def command(
     ] = None,
     ranking: Annotated[Path | None, Option(metavar="FILE", help="Links: a ranking of domains by popularity.")] = None,
     online: Annotated[bool, Option("--online", help="Links: visit them, and look up DNS and RDAP.")] = False,
-    emulate: Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")] = False,
+    emulate: shared.Emulate = False,
     local: shared.Local = None,
     counter: shared.Counters = None,
     learn: shared.Learn = None,

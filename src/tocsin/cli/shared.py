@@ -24,6 +24,7 @@ Timezone = Annotated[str | None, Option("--timezone", metavar="ZONE", help="For 
 Dates = Annotated[DateOrder | None, Option("--dates", help="How to read 01/02/2026 if the file cannot tell.")]
 Password = Annotated[str, Option("--password", metavar="TEXT", help="For encrypted zip archives.")]
 Offline = Annotated[bool, Option("--offline", help="Never download a model.")]
+Emulate = Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes to use. Default: all cores.")]
 Cluster = Annotated[str | None, Option("--cluster", metavar="ADDRESS", help="A Dask scheduler to do the work.")]
 Local = Annotated[

@@ -1,4 +1,4 @@
-"""A real run on an idle machine: `python -m benchmarks.live_watch`. It takes about six minutes.
+"""A real run on an idle machine: `python -m benchmarks.live_watch`. It takes about three minutes.
 
 `watch` learns, and then a busy loop runs twice. The same minutes are recorded and scanned with the classic method.
 """
@@ -17,7 +17,7 @@ import tocsin
 
 INTERVAL = 0.5
 # Seconds, and whether the loop runs.
-SCRIPT = ((150, False), (30, True), (80, False), (30, True), (60, False))
+SCRIPT = ((100, False), (15, True), (30, False), (15, True), (30, False))
 
 
 def record(seconds, samples):

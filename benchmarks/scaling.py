@@ -1,6 +1,7 @@
 """The benign corpus on one and two cores, and on one and two workers: `python -m benchmarks.scaling`."""
 
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from distributed import LocalCluster
@@ -18,19 +19,22 @@ LOOPBACK_ONLY = {
 
 
 def wall(*arguments):
+    """The better of two runs, since workers load their libraries in the first."""
     job = tocsin("scan", *arguments, "--format", "jsonl")
-    job()
-    return min(measure(job).wall for _ in range(3))
+    return min(measure(job).wall for _ in range(2))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        scan = (programs(), "--model", published_model(Path(scratch)))
-        print("| Way | One, wall s | Two, wall s | Ratio |\n|---|---|---|---|")
-        one, two = (wall(*scan, "--jobs", jobs) for jobs in (1, 2))
-        print(f"| `--jobs` | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
-        walls = []
-        for workers in (1, 2):
-            with LocalCluster(n_workers=workers, **LOOPBACK_ONLY) as cluster:
-                walls.append(wall(*scan, "--cluster", cluster.scheduler_address))
-        print(f"| `--cluster` | {walls[0]:.1f} | {walls[1]:.1f} | {walls[0] / walls[1]:.2f} |")
+        model = ("--model", published_model(Path(scratch)))
+        scans = {copies: (*sorted(programs().glob("*_*")) * copies, *model) for copies in (1, 4)}
+        walls = defaultdict(list)
+        for count in (1, 2):
+            for copies, scan in scans.items():
+                walls["--jobs", copies].append(wall(*scan, "--jobs", count))
+            with LocalCluster(n_workers=count, **LOOPBACK_ONLY) as cluster:
+                for copies, scan in scans.items():
+                    walls["--cluster", copies].append(wall(*scan, "--cluster", cluster.scheduler_address))
+    print("| Way | Copies of the corpus | One, wall s | Two, wall s | Ratio |\n|---|---|---|---|---|")
+    for (way, copies), (one, two) in walls.items():
+        print(f"| `{way}` | {copies} | {one:.1f} | {two:.1f} | {one / two:.2f} |")

@@ -101,8 +101,8 @@ def test_a_killed_worker_loses_nothing_and_a_lethal_item_costs_only_itself(clust
             os._exit(1)
         return item
 
-    results = spread(work, tmp_path / "died", range(12), ScanOptions(cluster=cluster))
-    assert list(results) == [None if item == 7 else item for item in range(12)]
+    results = spread(work, tmp_path / "died", range(70), ScanOptions(cluster=cluster))
+    assert list(results) == [None if item == 7 else item for item in range(70)]
 
 
 def test_a_worker_with_another_version_is_refused(cluster, examples, monkeypatch):

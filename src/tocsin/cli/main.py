@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -42,6 +43,9 @@ def _before_any_command(
 ) -> None:
     """An offline threat detector: it says what is suspicious, why, and how often it is wrong."""
     _log.setLevel(logging.DEBUG if debug else logging.INFO)
+    if context.invoked_subcommand in ("scan", "watch", "serve"):
+        # These never need BLAS threads, which take a tenth of a second of CPU just to start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     context.default_map = settings.read_defaults(config, context.command)
 
 

@@ -10,6 +10,8 @@ from warnings import catch_warnings, simplefilter
 import numpy as np
 from numpy.typing import NDArray
 
+from tocsin.learn.threads import one_blas_thread
+
 Floats = NDArray[np.float64]
 Matrix = Any
 """A two-dimensional NumPy array or SciPy sparse matrix, which may hold gaps and infinities."""
@@ -41,7 +43,8 @@ def in_batches(function: Callable[[Any], NDArray[Any]], matrix: Matrix) -> NDArr
     """Apply a row-wise function to slices that fit the processor's cache, so that its temporaries stay small."""
     rows, columns = matrix.shape
     step = min(max(_CELLS_PER_BATCH // max(columns, 1), 16), 2048)
-    return np.concatenate([function(matrix[start : start + step]) for start in range(0, max(rows, 1), step)])
+    with one_blas_thread():
+        return np.concatenate([function(matrix[start : start + step]) for start in range(0, max(rows, 1), step)])
 
 
 def sample_rows(matrix: Matrix, limit: int, seed: int | None) -> Matrix:

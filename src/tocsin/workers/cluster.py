@@ -19,7 +19,8 @@ Pending = Any
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 20
-_QUEUED_PER_THREAD = 64
+_BUNDLES_PER_THREAD = 16
+_MOST_IN_A_BUNDLE = 16
 
 _for_training: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
@@ -77,20 +78,23 @@ class Cluster:
     def map(
         self, work: Callable[[Any, Item], Result], shared: Pending, items: Sequence[Item]
     ) -> Iterator[Result | None]:
-        def submit(item: Item) -> Pending:
-            return self.submit(work, shared, portable(item))
+        """In bundles, because a task costs the scheduler about as much as a small file costs a worker."""
 
-        waiting = iter(items)
-        queue = deque((item, submit(item)) for item in islice(waiting, self.threads * _QUEUED_PER_THREAD))
+        def submit(bundle: Sequence[Item]) -> Pending:
+            return self.submit(_each, work, shared, _Opaque(list(map(portable, bundle))))
+
+        size = min(max(len(items) // (self.threads * _BUNDLES_PER_THREAD), 1), _MOST_IN_A_BUNDLE)
+        waiting = (items[start : start + size] for start in range(0, len(items), size))
+        queue = deque((bundle, submit(bundle)) for bundle in islice(waiting, self.threads * _BUNDLES_PER_THREAD))
         while queue:
-            item, pending = queue.popleft()
-            if (result := self.result(pending)) is None:
-                # Dask blames every task that a dying worker had, so this one is tried again when the others are done.
+            bundle, pending = queue.popleft()
+            if (results := self.result(pending)) is None:
+                # Dask blames every task that a dying worker had, so these are tried alone when the others are done.
                 for _, later in queue:
                     self.result(later)
-                result = self.result(submit(item))
-            yield result
-            queue.extend((item, submit(item)) for item in islice(waiting, 1))
+                results = [(self.result(submit([item])) or [None])[0] for item in bundle]
+            yield from results
+            queue.extend((bundle, submit(bundle)) for bundle in islice(waiting, 1))
 
     def _wait_for_a_worker(self) -> None:
         try:
@@ -120,8 +124,12 @@ def portable(item: Item) -> Item:
 class _Opaque:
     """Keeps Dask from looking for tasks inside a value."""
 
-    def __init__(self, value: object) -> None:
+    def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _each(work: Callable[[Any, Any], Result], shared: object, bundle: _Opaque) -> list[Result]:
+    return [work(shared, item) for item in bundle.value]
 
 
 def _unwrap(wrapped: _Opaque) -> object:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.detectors.url.inputs import FACT_GROUP, FACT_GROUPS, TEXTS, Inputs, gram_rows
+from tocsin.learn.threads import one_blas_thread
 
 Singles = NDArray[np.float32]
 
@@ -46,14 +47,17 @@ class Network:
             pooled[:, -1] += self.facts.take(column, axis=0)
         return pooled
 
+    @one_blas_thread()
     def activations(self, pooled: Singles) -> NDArray[np.float64]:
         # In double precision, so that a link's score does not depend on how the batch was multiplied.
         flat = pooled.reshape(len(pooled), len(self.hidden)).astype(np.float64)
         return np.asarray(np.maximum(flat @ self.hidden + self.hidden_bias, 0))
 
+    @one_blas_thread()
     def log_odds(self, activations: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.asarray(activations @ self.output + self.output_bias)
 
+    @one_blas_thread()
     def attributions(
         self, inputs: Inputs, pooled: Singles, activations: NDArray[Any]
     ) -> tuple[Singles, NDArray[np.intp]]:

@@ -1,24 +1,20 @@
-"""Time and peak memory of the command line on very large programs, event logs and training sets.
+"""Time and peak memory of the command line on very large programs, logs and training sets.
 
-python -m benchmarks.large_inputs [program|events|network]...
+python -m benchmarks.large_inputs [program|events|flows|network]...
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import programs
+from benchmarks.harness import command_cost, programs
 from benchmarks.speed import events as event_logs
 from benchmarks.speed import pe
+from benchmarks.synthetic_traffic import write_zeek
 
 
 def measure(name: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "tocsin", *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    cells = [name, os.waitstatus_to_exitcode(status), f"{usage.ru_utime + usage.ru_stime:.1f}", usage.ru_maxrss // 1024]
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print(f"| {name} | {command_cost(*arguments)} |", flush=True)
 
 
 def program(scratch: Path) -> None:
@@ -38,6 +34,10 @@ def events(scratch: Path) -> None:
     measure("A varied EVTX log of a million events", "scan", scratch / "big.evtx")
 
 
+def flows(scratch: Path) -> None:
+    measure("A Zeek log of ten million flows", "scan", write_zeek(scratch / "conn.log", 10_000_000))
+
+
 def network(scratch: Path) -> None:
     pe.write_rows(scratch / "rows.jsonl", 500_000)
     options = ("--method", "mlp", "--set", "epochs=1", "-o", scratch / "net.model")
@@ -51,8 +51,8 @@ def network(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (program, events, network)}
-    print("| Input | Exit status | CPU s | Peak MiB |\n|---|---|---|---|")
+    parts = {part.__name__: part for part in (program, events, flows, network)}
+    print("| Input | CPU s | Wall s | Peak MiB |\n|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

@@ -10,6 +10,7 @@ from tocsin.detectors.network import tables
 from tocsin.options import ScanOptions
 
 _LONGEST_PAUSE = 4 * 86_400
+_FLOWS_AT_ONCE = 1_200_000
 
 
 @dataclass
@@ -44,8 +45,15 @@ def read_file(part: Part, options: ScanOptions) -> tuple[Outline, list[pl.DataFr
     if batches:
         flows = pl.concat(batches)
         outline.first, outline.last = flows.select(pl.min("start"), last=pl.max("start")).row(0)
-        outline.pairs = flows.group_by("src", "dst").agg(pl.any("src_local", "dst_local"), flows=pl.len())
+        # In slices, since grouping takes several times the memory of what is grouped.
+        ends = flows.select("src", "dst", "src_local", "dst_local", flows=pl.lit(1, pl.UInt32))
+        pairs = [by_pair(piece) for piece in ends.iter_slices(_FLOWS_AT_ONCE)]
+        outline.pairs = pairs[0] if len(pairs) == 1 else by_pair(pl.concat(pairs))
     return outline, batches
+
+
+def by_pair(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs.group_by("src", "dst").agg(pl.any("src_local", "dst_local"), pl.sum("flows"))
 
 
 @dataclass

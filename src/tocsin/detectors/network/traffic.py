@@ -10,7 +10,7 @@ import polars as pl
 
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.network.addresses import Addresses, Mask, local_addresses, parse_networks
-from tocsin.detectors.network.files import Outline, captures, read_file
+from tocsin.detectors.network.files import Outline, by_pair, captures, read_file
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
 
@@ -111,7 +111,7 @@ def _coded_pairs(files: list[Outline], code_of: pl.DataFrame) -> pl.DataFrame:
         lost = int(file.pairs["flows"].sum()) - int(coded[-1]["flows"].sum())
         file.part.coverage.read -= lost
         file.part.coverage.skip(lost, "some records have an address that is none")
-    return pl.concat(coded).group_by("src", "dst").agg(pl.any("src_local", "dst_local"), pl.sum("flows"))
+    return by_pair(pl.concat(coded))
 
 
 def _with_codes(frame: pl.DataFrame, code_of: pl.DataFrame, *columns: str) -> pl.DataFrame:

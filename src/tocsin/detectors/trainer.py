@@ -157,7 +157,5 @@ def require_read(coverage: Iterable[Coverage]) -> list[str]:
         if record.status == "unassessed":
             raise TocsinError(f"{record.source}: {'; '.join(record.notes)}")
         if record.status == "partial":
-            notes.append(
-                f"{Path(record.source).name}: {record.skipped:,} records skipped; {'; '.join(record.notes[:2])}"
-            )
+            notes.append(f"{Path(record.source).name}: {record.skipped:,} records skipped; {'; '.join(record.notes)}")
     return notes

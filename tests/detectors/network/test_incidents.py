@@ -1,5 +1,6 @@
 """What is found in traffic, and what is left alone."""
 
+import gzip
 import random
 
 import polars as pl
@@ -165,3 +166,15 @@ def test_real_infections_are_named(shared, name):
 @pytest.mark.parametrize("name", CLEAN)
 def test_real_clean_hosts_are_quiet(shared, name):
     assert tocsin.scan(shared / "network" / name).exit_status == 0
+
+
+def test_training_says_that_a_log_is_cut_off(cli, tmp_path):
+    packed = gzip.compress(log(OFFICE).encode())
+    (tmp_path / "cut.gz").write_bytes(packed[: len(packed) // 2])
+    assert "gzip stream is cut off" in cli("train", "network", tmp_path / "cut.gz", "-o", tmp_path / "model").stderr
+
+
+def test_naming_the_default_budget_does_not_lower_a_baselines_threshold(cli, tmp_path):
+    (tmp_path / "last-week.log").write_text(log(browsing(HOSTS, 3000, hours=8, seed=1)))
+    assert cli("train", "network", tmp_path / "last-week.log", "-o", tmp_path / "model").status == 0
+    assert scan(HARMLESS["update check"], model=tmp_path / "model", false_alarms=0.25).findings == []

@@ -33,7 +33,7 @@ class MetricsTrainer(Trainer):
                         normal[series.name].append(series)
                 except InputError as error:
                     raise TocsinError(f"{recording.parts[0].source.name}: {error}") from error
-            notes = require_read(part.coverage for recording in ours for part in recording.parts)
+            notes = require_read(part.settle() for recording in ours for part in recording.parts)
         usable = {name: [one for one in pieces if len(one) >= _FEWEST_SAMPLES] for name, pieces in normal.items()}
         usable = {name: sorted(pieces, key=lambda one: one.times[0]) for name, pieces in usable.items() if pieces}
         if not usable:

@@ -34,7 +34,7 @@ class NetworkDetector(Detector[Traffic]):
         self._calibration = self._model.calibration
         self._threshold = self._model.manifest.thresholds["suspicious"]
         if options.false_alarms is not None:
-            self._threshold = thresholds.threshold(self._calibration, options.false_alarms)
+            self._threshold = thresholds.site_threshold(self._calibration, options.false_alarms)
         # `--method hmm` is for counters, which may be in the same scan.
         self._method = None if options.method == "hmm" else options.method
         if self._method:

@@ -10,6 +10,7 @@ from tocsin.detectors.network.incidents import Incident
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.traffic import DAY
 from tocsin.errors import TocsinError
+from tocsin.learn import modelfile
 from tocsin.learn.calibration import Calibration
 
 DEFAULT_BUDGET = 0.25
@@ -30,6 +31,13 @@ def host_days(scene: Scene) -> float:
 
 def calibrate(harmless: list[Incident], exposure: float) -> Calibration:
     return Calibration.fit([incident.points for incident in harmless] or [0.0], exposure=exposure)
+
+
+def site_threshold(calibration: Calibration, budget: float) -> float:
+    """A short or quiet baseline has seen too little to justify a lower bar than other sites need."""
+    shipped = modelfile.load(SHIPPED_MODEL).calibration
+    assert shipped is not None
+    return max(threshold(calibration, budget), threshold(shipped, budget))
 
 
 def threshold(calibration: Calibration, budget: float) -> float:

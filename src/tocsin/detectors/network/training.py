@@ -40,13 +40,12 @@ class NetworkTrainer(Trainer):
         with recordings_of(self.kind, inputs, options) as recordings:
             ours = [recording for recording in recordings if recording.kind == self.kind]
             scenes = [Scene(traffic) for recording in ours for traffic in read_traffic(recording, options.scan)]
-            notes = require_read(part.coverage for recording in ours for part in recording.parts)
+            notes = require_read(part.settle() for recording in ours for part in recording.parts)
         return learn_baseline(scenes, options, notes)
 
 
 def learn_baseline(scenes: list[Scene], options: TrainOptions, notes: list[str]) -> Model:
-    shipped = modelfile.load(thresholds.SHIPPED_MODEL)
-    usual_threshold = shipped.manifest.thresholds["suspicious"]
+    usual_threshold = modelfile.load(thresholds.SHIPPED_MODEL).manifest.thresholds["suspicious"]
     scenes = [_without_attacks(scene, usual_threshold + _ATTACK_MARGIN, notes) for scene in scenes]
     scenes = [scene for scene in scenes if scene.flows.height >= 2]
     if (count := sum(scene.flows.height for scene in scenes)) < _FEWEST_FLOWS:
@@ -54,9 +53,7 @@ def learn_baseline(scenes: list[Scene], options: TrainOptions, notes: list[str])
     harmless, flow_scores, exposure = _held_back(scenes, options)
     calibration = thresholds.calibrate(harmless, exposure)
     budget = options.false_alarms or thresholds.DEFAULT_BUDGET
-    assert shipped.calibration is not None
-    # A short or quiet baseline has seen too little to justify a lower bar than other sites need.
-    suspicious = max(thresholds.threshold(known, budget) for known in (calibration, shipped.calibration))
+    suspicious = thresholds.site_threshold(calibration, budget)
     flow_threshold = Calibration.fit(flow_scores).threshold(FLOW_FALSE_ALARMS) + _WHOLE_OVER_HALF
     if shortfall := calibration.shortfall(budget, "host-days"):
         notes.append(shortfall)

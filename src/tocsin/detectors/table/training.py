@@ -23,7 +23,7 @@ class TableTrainer(Trainer):
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         with recordings_of(self.kind, inputs, options) as recordings:
             tables = [table for recording in recordings for table in read_tables(recording)]
-            notes = require_read(part.coverage for recording in recordings for part in recording.parts)
+            notes = require_read(part.settle() for recording in recordings for part in recording.parts)
         try:
             return _dataset([table for table in tables if len(table.frame)], options, notes)
         except TocsinError as error:

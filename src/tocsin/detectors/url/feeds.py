@@ -46,7 +46,7 @@ def load_feeds(inputs: Sequence[str], options: TrainOptions) -> Dataset:
         if options.features == "uci" and "having_ip_address" in parts[0].source.head_text.lower():
             return _uci_table(parts, options)
         examples = [example for part in parts for example in _examples(part, options)]
-        notes = require_read(part.coverage for part in parts)
+        notes = require_read(part.settle() for part in parts)
     if not examples:
         raise TocsinError(
             f"{', '.join(inputs)}: there are no {'pages' if options.features == 'page' else 'links'} in it"

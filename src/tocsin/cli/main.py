@@ -11,6 +11,7 @@ import typer
 
 from tocsin import __version__
 from tocsin.cli import settings, shared
+from tocsin.collector import collect_seldom
 from tocsin.errors import TocsinError
 from tocsin.render.inert import visible
 
@@ -69,6 +70,7 @@ def build() -> typer.Typer:
 
 def main() -> None:
     """Any failure ends with status 2, because 1 means that something was flagged."""
+    collect_seldom()
     _log.addHandler(_Messages())
     _log.propagate = False
     command = typer.main.get_command(build())

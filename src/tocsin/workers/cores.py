@@ -10,6 +10,7 @@ from typing import Any
 
 import loky
 
+from tocsin.collector import collect_seldom
 from tocsin.workers import Item, Result
 
 _QUEUED_PER_WORKER = 128
@@ -17,6 +18,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THRE
 
 
 def _start_worker(level: int) -> None:
+    collect_seldom()
     # Ctrl-C reaches every process of the terminal; the parent stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     handler = logging.StreamHandler()

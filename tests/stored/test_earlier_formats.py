@@ -27,3 +27,34 @@ def test_a_classifier_of_tables(folder):
     rows = tocsin.Source("rows", b"size,proto\n1,tcp\n9,udp\n")
     (finding,) = tocsin.scan(rows, kind="table", model=folder / "table.model").findings
     assert (finding.subject, finding.details["label"]) == ("2", "attack")
+
+
+def write_sample(folder, name, step):
+    """A hex dump with its disassembly, which between them fill every view."""
+    rows = (bytes(at * step % 251 for at in range(start, start + 16)) for start in range(0, 4096, 16))
+    dump = [f"{0x401000 + 16 * number:08X} {row.hex(' ').upper()}" for number, row in enumerate(rows)]
+    (folder / f"{name}.bytes").write_text("\n".join(dump))
+    listing = f"""\
+HEADER:00400000\t\t\t\t; Format : Portable executable
+.text:00401000\t\t\t\tstart\t\tproc near
+.text:00401000 55\t\t\t\tpush\tebp
+.text:00401001 8B 45 08\t\t\t\t{"mov" if step % 2 else "lea"}\teax, [ebp+{step}]
+.text:00401004 FF 15 00 20 40 00\t\t\tcall\tds:Api{step}
+.text:0040100A C3\t\t\t\tretn
+.idata:00402000 ?? ?? ?? ??\t\t\textrn Api{step}:dword
+"""
+    (folder / f"{name}.asm").write_text(listing)
+
+
+def test_an_index_knows_its_sample_in_every_view(folder, cli, tmp_path):
+    write_sample(tmp_path, "query", 3)
+    same, other = cli("similar", tmp_path, "--in", folder / "samples.index", "--format", "jsonl").records("match")
+    assert (same["file"], same["identical"], other["likeness"] < 0.6) == ("samples/three.asm", True, True)
+    assert same["views"] == dict.fromkeys(("bytes", "opcodes", "imports", "listing", "callgraph", "image"), 1)
+
+
+def test_a_classifier_of_traces(folder):
+    traces = tocsin.Source("traces", b"name,calls\na,open read close open read\nb,open write send close write send\n")
+    (finding,) = tocsin.scan(traces, kind="trace", model=folder / "trace.model").findings
+    assert (finding.subject, finding.details["label"]) == ("b", "malicious")
+    assert finding.score == pytest.approx(0.99468977)

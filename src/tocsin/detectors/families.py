@@ -10,11 +10,11 @@ import polars as pl
 from tocsin.detectors.trainer import TrainOptions
 from tocsin.findings import FalseAlarms, Reason, Verdict
 from tocsin.learn.arrays import Floats
+from tocsin.learn.bags import Bag, hexadecimal
 from tocsin.learn.dataset import Dataset
 from tocsin.learn.families import UNKNOWN, FamilyModel, Neighbour, Pattern, Recipe
 from tocsin.learn.labels import harmless_label
 from tocsin.learn.modelfile import Model
-from tocsin.learn.patterns import Bag, hexadecimal
 from tocsin.learn.samples import Sample, dataset_of
 
 # The methods that suit thousands of sparse columns.

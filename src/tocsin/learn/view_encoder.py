@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator
 
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import Matrix, is_sparse
-from tocsin.learn.patterns import Bag, PatternMiner
+from tocsin.learn.bags import Bag
+from tocsin.learn.patterns import PatternMiner
 from tocsin.learn.samples import Sample
 
 _FARTHEST = 5.0

@@ -2,7 +2,7 @@
 
 from tocsin.detectors.pe.code import is_padding
 from tocsin.detectors.pe.specimen import Specimen
-from tocsin.learn.patterns import count_patterns
+from tocsin.learn.bags import count_patterns
 from tocsin.learn.samples import Observation
 from tocsin.learn.sketches import sketch_bytes
 

@@ -161,3 +161,21 @@ def test_a_growing_log_raises_each_incident_once_by_every_route(cli, examples, t
     assert list(map(json.loads, bodies[1:])) == alerts
     assert [json.loads(datagram.partition(b"tocsin: ")[2]) for datagram in datagrams] == alerts
     assert cli(*arguments, "--stop-after", "2").stdout == ""
+
+
+def test_alerts_that_wait_when_the_watch_is_killed_go_out_once_after_a_restart(cli, examples, tmp_path, webhook):
+    url, bodies = webhook
+    state = tmp_path / "state"
+    arguments = ["watch", str(examples / "reported-links.txt"), "--format", "jsonl", "--state", str(state)]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        command = [sys.executable, "-m", "tocsin", *arguments, "--webhook", f"http://127.0.0.1:{deaf.getsockname()[1]}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            while process.poll() is None and not state.exists():
+                time.sleep(0.1)
+            process.kill()
+            alerts = list(map(json.loads, process.stdout))
+    assert len(alerts) > 1
+    for _ in range(2):
+        assert cli(*arguments, "--webhook", url, "--stop-after", "2").stdout == ""
+        assert list(map(json.loads, bodies[1:])) == alerts

@@ -77,9 +77,8 @@ def command(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with sole_use(state), ExitStack() as stack:
         out = stack.enter_context(output.open("a", encoding="utf-8") if output else shared.output_stream(None))
-        senders = [make(address) for make, address in ((outbox.syslog, syslog), (outbox.webhook, webhook)) if address]
-        for sender in senders:
-            stack.callback(sender.close)
+        routes = (outbox.syslog, syslog), (outbox.webhook, webhook)
+        senders = [stack.enter_context(closing(make(address, state))) for make, address in routes if address]
         for alert in stack.enter_context(closing(alerts())):  # type: ignore[type-var]
             # Pictures would not fit a syslog datagram.
             brief = json_line(msgspec.structs.replace(alert, pictures=[]) if isinstance(alert, Finding) else alert)

@@ -3,21 +3,28 @@
 import logging
 import socket
 import threading
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
 from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPException
+from itertools import count
 from logging.handlers import SYSLOG_UDP_PORT, SysLogHandler
-from queue import Full, Queue
+from pathlib import Path
+from queue import SimpleQueue
 
 from tocsin.errors import TocsinError
+from tocsin.intake.output import replacing
+from tocsin.phrases import counted
+from tocsin.watch.state import beside
 
 _log = logging.getLogger("tocsin")
 
 Send = Callable[[str], None]
 
-_MOST_WAITING = 10_000
+_DIGITS = 12
 _TIMEOUT_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 300
 _PARTING_SECONDS = 3
@@ -29,35 +36,50 @@ class _RefusedError(Exception):
 
 
 class Outbox:
-    """Alerts go out in order. Each is tried again, ever more slowly, until it is taken or refused."""
+    """Alerts go out in order. Each is tried again, ever more slowly, until it is taken or refused.
 
-    def __init__(self, name: str, send: Send) -> None:
-        self._name, self._send = name, send
-        self._waiting: Queue[str | None] = Queue(_MOST_WAITING)
+    Until then it is a numbered file in `folder`, where the next watch finds it.
+    """
+
+    def __init__(self, name: str, send: Send, folder: Path) -> None:
+        self._name, self._send, self._folder = name, send, folder
+        folder.mkdir(mode=0o700, exist_ok=True)
+        kept = sorted(folder.glob("[0-9]" * _DIGITS + ".json"))
+        self._numbers = count(int(kept[-1].stem) + 1 if kept else 0)
+        self._waiting: SimpleQueue[tuple[Path, str] | None] = SimpleQueue()
+        for path in kept:
+            self._waiting.put((path, path.read_text("utf-8")))
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def put(self, line: str | None) -> None:
+    def put(self, line: str) -> None:
+        path = self._folder / f"{next(self._numbers):0{_DIGITS}}.json"
         try:
-            self._waiting.put_nowait(line)
-        except Full:
-            _log.warning("%s: %s alerts are waiting, so this one is not sent", self._name, _MOST_WAITING)
+            with replacing(path) as draft:
+                draft.write_text(line, "utf-8")
+        except TocsinError as error:
+            # A full disk is just when the alert must still go out.
+            _log.warning("%s", error)
+        self._waiting.put((path, line))
 
     def close(self) -> None:
-        self.put(None)
+        self._waiting.put(None)
         self._closing.set()
         self._thread.join(_PARTING_SECONDS)
         if self._thread.is_alive():
-            _log.warning("%s: %s alerts were not delivered", self._name, self._waiting.qsize())
+            left = counted(self._waiting.qsize(), "alert")
+            _log.warning("%s has not taken %s; the next watch sends what waits in %s", self._name, left, self._folder)
 
     def _work(self) -> None:
-        while (line := self._waiting.get()) is not None:
+        for path, line in iter(self._waiting.get, None):
             pause = 0.5
             while not self._tried(line):
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
                 if self._closing.wait(pause):
-                    threading.Event().wait(1)
+                    time.sleep(1)
+            with suppress(OSError):
+                path.unlink()
 
     def _tried(self, line: str) -> bool:
         try:
@@ -70,7 +92,7 @@ class Outbox:
         return True
 
 
-def webhook(url: str) -> Outbox:
+def webhook(url: str, state: Path) -> Outbox:
     """Messages never show the URL, which often holds a secret."""
     if urllib.parse.urlsplit(url).scheme not in ("http", "https"):
         raise TocsinError("--webhook needs an http or https URL")
@@ -84,7 +106,7 @@ def webhook(url: str) -> Outbox:
                 raise _RefusedError(error) from error
             raise
 
-    return Outbox("the webhook", send)
+    return Outbox("the webhook", send, beside(state, "webhook"))
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -99,7 +121,7 @@ class _LoudSyslog(SysLogHandler):
         raise
 
 
-def syslog(address: str) -> Outbox:
+def syslog(address: str, state: Path) -> Outbox:
     """`address` is a socket's path, `HOST[:PORT]` for UDP, or `tcp://HOST[:PORT]`."""
     parts = urllib.parse.urlsplit(address if "://" in address else f"udp://{address}")
     try:
@@ -116,4 +138,4 @@ def syslog(address: str) -> Outbox:
         finally:
             handler.close()
 
-    return Outbox("syslog", send)
+    return Outbox("syslog", send, beside(state, "syslog"))

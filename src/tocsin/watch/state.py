@@ -16,16 +16,20 @@ def default_path(log: Path | None) -> Path:
     return Path(platformdirs.user_state_dir("tocsin", appauthor=False), f"watch-{name}.state")
 
 
+def beside(state: Path, ending: str) -> Path:
+    return state.with_name(f"{state.name}.{ending}")
+
+
 def acceptance_mark(state: Path) -> Path:
     """A file whose presence asks the watch, now or when it next starts, to accept the present load."""
-    return state.with_name(state.name + ".accept")
+    return beside(state, "accept")
 
 
 @contextmanager
 def sole_use(state: Path) -> Iterator[None]:
     """The system lets go of the lock however the process ends."""
     state.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(state.with_name(state.name + ".lock"))
+    lock = filelock.FileLock(beside(state, "lock"))
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:

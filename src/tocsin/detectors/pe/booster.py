@@ -19,8 +19,7 @@ from tocsin.learn.arrays import Floats
 from tocsin.learn.libraries import import_lightgbm
 
 # From LightGBM's c_api.h.
-_FLOAT32, _ROW_MAJOR = 0, 1
-_PROBABILITY, _CONTRIBUTIONS = 0, 3
+_FLOAT32, _ROW_MAJOR, _PROBABILITY = 0, 1, 0
 _EVERY_TREE, _BY_GAIN = -1, 1
 
 
@@ -50,22 +49,15 @@ class Booster:
         # Not at exit, when another thread may still be predicting.
         weakref.finalize(self, _library().LGBM_BoosterFree, self._handle).atexit = False
 
-    def probabilities(self, rows: Matrix) -> Floats:
-        return self._predict(rows, _PROBABILITY, 1)[:, 0]
-
-    def contributions(self, rows: Matrix) -> Floats:
-        """SHAP values in log-odds, without the constant."""
-        return self._predict(rows, _CONTRIBUTIONS, self._width + 1)[:, :-1]
-
     def gains(self) -> Floats:
         gains = np.zeros(self._width)
         _call("LGBM_BoosterFeatureImportance", self._handle, _EVERY_TREE, _BY_GAIN, c_void_p(gains.ctypes.data))
         return gains
 
-    def _predict(self, rows: Matrix, what: int, outputs: int) -> Floats:
-        matrix, result = np.ascontiguousarray(rows, np.float32), np.zeros((len(rows), outputs))
+    def probabilities(self, rows: Matrix) -> Floats:
+        matrix, result = np.ascontiguousarray(rows, np.float32), np.zeros(len(rows))
         given = (c_void_p(matrix.ctypes.data), _FLOAT32, *matrix.shape, _ROW_MAJOR)
-        wanted = (what, 0, _EVERY_TREE, b"num_threads=1")
+        wanted = (_PROBABILITY, 0, _EVERY_TREE, b"num_threads=1")
         _call(
             "LGBM_BoosterPredictForMat", self._handle, *given, *wanted, byref(c_int64()), c_void_p(result.ctypes.data)
         )

@@ -3,6 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from tocsin.learn.correction import Correction, log_odds, probability
 from tocsin.learn.dataset import Predictions, Rows
 from tocsin.learn.lightgbm_text import checked_booster
 from tocsin.learn.modelfile import Manifest, Model
+from tocsin.learn.shapley import TreeExplainer
 
 _FEATURE_SETS = {features.name: features for features in (EMBER2024, COMPACT)}
 # At the customary 0.5, the published model flags half of all ordinary executables.
@@ -122,13 +124,17 @@ class EmberModel(VerdictModel):
     def __init__(self, path: Path, content: bytes | None = None) -> None:
         self._content = content = content or Source(str(path), path).read_bytes()
         digest = hashlib.sha256(content).hexdigest()
-        text = content if digest == published.SHA256 else _checked_text(path, content)
-        self._booster = Booster(text, len(EMBER2024.columns))
+        self._text = content if digest == published.SHA256 else _checked_text(path, content)
+        self._booster = Booster(self._text, len(EMBER2024.columns))
         self.name = f"{published.NAME if digest == published.SHA256 else path.stem} {digest[:12]}"
         self._calibrations = {}
         if digest == published.SHA256:
             measured = msgspec.json.decode((resources.files(__package__) / "benign_scores.json").read_bytes())
             self._calibrations = {unit: Calibration.fit(scores) for unit, scores in measured.items()}
+
+    @cached_property
+    def _explainer(self) -> TreeExplainer:
+        return TreeExplainer(self._text.decode())
 
     def score(self, row: Matrix) -> float:
         return float(self.predict(row).scores[0])
@@ -149,7 +155,7 @@ class EmberModel(VerdictModel):
     def _shares(self, row: Matrix, flagged: bool) -> Iterable[tuple[int, float]]:
         """SHAP values toward the verdict that was given. Those that speak for the program are negative."""
         side = 1 if flagged else -1
-        values = np.maximum(side * self._booster.contributions(row)[0], 0)
+        values = np.maximum(side * self._explainer.contributions(row)[0], 0)
         strongest = np.argsort(-values, kind="stable")[:_COLUMNS_TO_TRY]
         return [(int(column), float(side * values[column] / values.sum())) for column in strongest if values[column]]
 

@@ -36,7 +36,7 @@ def test_it_learns_a_rare_class(network, data):
 
 def test_shap_values_add_up_to_the_change_in_the_logit(network, data):
     rows = data[0][:20]
-    totals = 2 * network.contributions(rows)[:, 1].sum(axis=1)
+    totals = 2 * network.contributions(rows, np.ones(20, int)).sum(axis=1)
     assert np.ptp(logit(network.predict_proba(rows)[:, 1]) - totals) < 1e-4
 
 

@@ -17,6 +17,8 @@ Matrix = Any
 """A two-dimensional NumPy array or SciPy sparse matrix, which may hold gaps and infinities."""
 
 _CELLS_PER_BATCH = 250_000
+# Each product with a sparse matrix has a cost of its own, whatever the number of rows.
+_SPARSE_CELLS_PER_BATCH = 1_500_000
 
 
 def is_sparse(matrix: Matrix) -> bool:
@@ -42,7 +44,8 @@ def dense(matrix: Matrix) -> Floats:
 def in_batches(function: Callable[[Any], NDArray[Any]], matrix: Matrix) -> NDArray[Any]:
     """Apply a row-wise function to slices that fit the processor's cache, so that its temporaries stay small."""
     rows, columns = matrix.shape
-    step = min(max(_CELLS_PER_BATCH // max(columns, 1), 16), 2048)
+    cells = _SPARSE_CELLS_PER_BATCH if is_sparse(matrix) else _CELLS_PER_BATCH
+    step = min(max(cells // max(columns, 1), 16), 2048)
     with one_blas_thread():
         return np.concatenate([function(matrix[start : start + step]) for start in range(0, max(rows, 1), step)])
 

@@ -84,13 +84,13 @@ def count_patterns(sequence: bytes | NDArray[np.uint16], longest: int = LONGEST,
     """
     symbols, offset = (np.frombuffer(sequence, np.uint8), 1) if isinstance(sequence, bytes) else (sequence, 0)
     room = limit if len(symbols) <= _PIECE else 4 * limit
-    so_far: list[list[Bag]] = [[] for _ in range(longest)]
+    so_far: list[Bag] = []
     for start in range(0, max(len(symbols), 1), _PIECE):
         windows = _windows(symbols[start:], offset, min(_PIECE, len(symbols) - start))
         windows.sort()
-        for length, bags in enumerate(so_far, 1):
-            bags[:] = [commonest(*_merged([*bags, commonest(*_count_prefixes(windows, length), room)]), room)]
-    keys, counts = zip(*(commonest(*bags[0], limit) for bags in so_far), strict=True)
+        bags = [commonest(*_count_prefixes(windows, length), room) for length in range(1, longest + 1)]
+        so_far = [commonest(*_merged(pair), room) for pair in zip(so_far, bags, strict=True)] if so_far else bags
+    keys, counts = zip(*(commonest(*bag, limit) for bag in so_far), strict=True)
     return Bag(np.concatenate(keys), np.concatenate(counts))
 
 

@@ -25,7 +25,6 @@ from tocsin.learn.arrays import (
 from tocsin.learn.balancing import balanced
 from tocsin.learn.dataset import Dataset, Predictions, Rows
 from tocsin.learn.encoding import TableEncoder
-from tocsin.learn.floating_selection import floating_selection
 from tocsin.learn.information import best_columns
 from tocsin.learn.modelfile import Manifest, Model
 
@@ -78,6 +77,10 @@ class Predictor:
         columns = dataset.columns or [f"column {number + 1}" for number in range(matrix.shape[1])]
         selected = None
         if select and dataset.labels is not None:
+            from tocsin.learn.floating_selection import (
+                floating_selection,
+            )  # It needs numba, which a scan can do without.
+
             choose = floating_selection if is_sparse(matrix) else best_columns
             selected = choose(matrix, dataset.labels, select)
             matrix = matrix[:, selected]
@@ -129,7 +132,7 @@ class Predictor:
             amounts = self.amounts(batch)
             shares = to_shares(np.add.reduceat(amounts, first_of_key, axis=1))
             order = np.argsort(-shares, axis=1, kind="stable")[:, :top]
-            return np.stack([order, np.take_along_axis(shares, order, axis=1)], axis=2)
+            return np.stack([order, np.take_along_axis(shares, order, axis=1).round(4)], axis=2)
 
         return [
             [
@@ -192,34 +195,34 @@ class Predictor:
         """What each column of `matrix` adds to each row's score."""
         if not self.classes:
             return np.asarray(self.estimator.shares(matrix))
-        rows, probabilities = np.arange(matrix.shape[0]), self.estimator.predict_proba(matrix)
         against_harmless = self.harmless in self.classes
-        target = np.full(len(rows), self.classes.index(self.harmless)) if against_harmless else probabilities.argmax(1)
-        if hasattr(self.estimator, "contributions"):
-            support = self.estimator.contributions(matrix)[rows, target]
+        if against_harmless:
+            targets = np.full(matrix.shape[0], self.classes.index(self.harmless))
         else:
-            support = self._occluded(dense(matrix), target, _log_odds(probabilities[rows, target]))
+            targets = self.estimator.predict_proba(matrix).argmax(axis=1)
+        support = getattr(self.estimator, "contributions", self._occluded)(matrix, targets)
         return np.asarray(-support if against_harmless else support)
 
-    def _occluded(self, values: Floats, target: NDArray[np.intp], log_odds: Floats) -> Floats:
+    def _occluded(self, matrix: Matrix, targets: NDArray[np.intp]) -> Floats:
         """How much each feature adds to the target class's log-odds, against its usual value."""
+        values = dense(matrix)
         support = np.zeros_like(values)
         unusual = values != self.usual
         ranks = np.argsort(-np.nan_to_num(np.abs(values - self.usual), nan=1), axis=1, kind="stable")
         np.put_along_axis(unusual, ranks[:, _COLUMNS_TO_OCCLUDE:], False, axis=1)
 
+        def log_odds(rows: Matrix, classes: NDArray[np.intp]) -> Floats:
+            chances = self.estimator.predict_proba(rows)[np.arange(len(classes)), classes]
+            return np.asarray(np.log(chances + 1e-12) - np.log(1 - chances + 1e-12))
+
         def mended(cells: NDArray[np.intp]) -> Floats:
-            changed, each = values[cells[:, 0]], np.arange(len(cells))
-            changed[each, cells[:, 1]] = self.usual[cells[:, 1]]
-            return _log_odds(self.estimator.predict_proba(changed)[each, target[cells[:, 0]]])
+            changed = values[cells[:, 0]]
+            changed[np.arange(len(cells)), cells[:, 1]] = self.usual[cells[:, 1]]
+            return log_odds(changed, targets[cells[:, 0]])
 
         if len(cells := np.argwhere(unusual)):
-            support[unusual] = log_odds[cells[:, 0]] - in_batches(mended, cells)
+            support[unusual] = log_odds(matrix, targets)[cells[:, 0]] - in_batches(mended, cells)
         return support
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    return np.asarray(np.log(probabilities + 1e-12) - np.log(1 - probabilities + 1e-12))
 
 
 def _create(method: str, seed: int, parameters: Mapping[str, Any], harmless: str | None) -> Any:

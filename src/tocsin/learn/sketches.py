@@ -38,8 +38,8 @@ def _least_hashes(items: NDArray[Any], length: int, bits: int) -> Sketch:
     return sketch
 
 
-def _hashes(terms: Iterable[str]) -> NDArray[np.uint64]:
-    return np.fromiter((mmh3.hash64(term.encode(errors="replace"), signed=False)[0] for term in terms), np.uint64)
+def _hash(term: str) -> int:
+    return mmh3.mmh3_x64_128_utupledigest(term.encode(errors="replace"))[0]
 
 
 def sketch_bytes(data: bytes) -> Sketch:
@@ -49,13 +49,12 @@ def sketch_bytes(data: bytes) -> Sketch:
 
 def sketch_sequence(tokens: list[str]) -> Sketch:
     """Of the set of 4-grams, or of the whole sequence if it is shorter."""
-    distinct = list(set(tokens))
-    codes = dict(zip(distinct, _hashes(distinct).astype(np.uint16).tolist(), strict=True))
+    codes = {token: _hash(token) & 0xFFFF for token in set(tokens)}
     return _least_hashes(np.fromiter(map(codes.__getitem__, tokens), np.uint16), min(max(len(tokens), 1), 4), 16)
 
 
 def sketch_terms(terms: Iterable[str]) -> Sketch:
-    return _least_hashes(_hashes(terms), 1, 64)
+    return _least_hashes(np.fromiter(map(_hash, terms), np.uint64), 1, 64)
 
 
 def sketch_measures(values: NDArray[np.floating]) -> Sketch:

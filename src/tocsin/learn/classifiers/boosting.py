@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,13 @@ from tocsin.learn.libraries import import_extra, import_lightgbm
 from tocsin.learn.lightgbm_text import checked_booster
 from tocsin.workers.cluster import training_cluster
 
+if TYPE_CHECKING:
+    from tocsin.learn.tree_shap import TreeShap
+
 # LightGBM's threads cost more than they save on small tables, above all on a busy machine.
 _CELLS_FOR_THREADS = 5_000_000
+# Fewer rows are not worth the start of numba.
+_ROWS_FOR_OWN_SHAP = 100
 
 
 class LightGBM(Classifier):
@@ -71,12 +76,19 @@ class LightGBM(Classifier):
         output: Floats = _lightgbm_booster(self.text_).predict(rows, num_threads=1)
         return output if output.ndim == 2 else np.stack([1 - output, output], axis=1)
 
-    def contributions(self, X: Matrix) -> Floats:
-        """SHAP values, indexed by row, class and feature."""
-        rows = as_matrix(X, self.n_features_in_)
-        values = _lightgbm_booster(self.text_).predict(dense(rows), pred_contrib=True, num_threads=1)
-        by_class: Floats = values.reshape(rows.shape[0], -1, self.n_features_in_ + 1)[:, :, :-1]
-        return by_class if by_class.shape[1] > 1 else np.concatenate([-by_class, by_class], axis=1)
+    def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
+        """Each feature's SHAP value for each row's target class."""
+        rows = dense(as_matrix(X, self.n_features_in_))
+        is_binary = len(self.classes_) == 2
+        outputs = np.zeros_like(targets) if is_binary else targets
+        if len(rows) < _ROWS_FOR_OWN_SHAP:
+            values = _lightgbm_booster(self.text_).predict(rows, pred_contrib=True, num_threads=1)
+            values = values.reshape(len(rows), -1, self.n_features_in_ + 1)[np.arange(len(rows)), outputs, :-1]
+        else:
+            values = np.empty(rows.shape)
+            for output in np.unique(outputs):
+                values[outputs == output] = _tree_shap(self.text_)[output].values(rows[outputs == output])
+        return np.asarray(values * (2 * targets[:, None] - 1) if is_binary else values)
 
 
 class XGBoost(Classifier):
@@ -106,6 +118,16 @@ class XGBoost(Classifier):
 @lru_cache(maxsize=8)
 def _lightgbm_booster(text: str) -> Any:
     return checked_booster(text)
+
+
+@lru_cache(maxsize=8)
+def _tree_shap(text: str) -> list[TreeShap]:
+    """One for each output."""
+    from tocsin.learn.tree_shap import TreeShap
+
+    model = _lightgbm_booster(text).dump_model()
+    outputs = model["num_tree_per_iteration"]
+    return [TreeShap(model["tree_info"][output::outputs]) for output in range(outputs)]
 
 
 @lru_cache(maxsize=8)

@@ -61,12 +61,13 @@ class Hybrid(Classifier):
         newness = self._newness(rows)[:, None]
         return np.asarray((1 - newness) * known + newness * attacks / attacks.sum(axis=1, keepdims=True))
 
-    def contributions(self, X: Matrix) -> Floats:
+    def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
         """LightGBM's SHAP values, or the shares of the rarity where that is what speaks against harmless."""
         rows = as_matrix(X, self.n_features_in_)
-        values = self.known_.contributions(rows)
+        values = self.known_.contributions(rows, targets)
         if self.normal_ is not None:
             by_rarity = self._newness(rows) > 1 - self.known_.predict_proba(rows)[:, self.harmless_code_]
+            by_rarity &= targets == self.harmless_code_
             if by_rarity.any():
-                values[by_rarity, self.harmless_code_] = -self.normal_.shares(rows[by_rarity])
+                values[by_rarity] = -self.normal_.shares(rows[by_rarity])
         return values

@@ -48,13 +48,8 @@ class KernelRidge(Classifier):
     def _probabilities(self, rows: Matrix) -> Floats:
         return np.asarray(softmax(_SLOPE * self._kernel(self.scaler_.transform(rows)) @ self.coefficients_, axis=1))
 
-    def contributions(self, X: Matrix) -> Floats:
-        """Each feature's value times the slope of the class's output along it, indexed by row, class and feature."""
+    def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
+        """Each feature's value times the slope along it of the output for the row's target class."""
         scaled = self.scaler_.transform(as_matrix(X, self.n_features_in_))
-        pulls = self._kernel(scaled)[:, :, None] * self.coefficients_
-        return np.stack(
-            [
-                2 * self.gamma_ * row * (dense(self.centres_.T @ pull).T - pull.sum(axis=0)[:, None] * row)
-                for row, pull in zip(dense(scaled), pulls, strict=True)
-            ]
-        )
+        pulls, rows = self._kernel(scaled) * self.coefficients_[:, targets].T, dense(scaled)
+        return np.asarray(2 * self.gamma_ * rows * (pulls @ self.centres_ - pulls.sum(axis=1, keepdims=True) * rows))

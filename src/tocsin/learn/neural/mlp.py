@@ -98,12 +98,13 @@ class DeepNetwork(Classifier):
     def _probabilities(self, rows: Matrix) -> Floats:
         return np.asarray(softmax(self._forward(self.inputs(rows))[-1], axis=1))
 
-    def contributions(self, X: Matrix) -> Floats:
-        """Deep SHAP values (Lundberg and Lee 2017), indexed by row, class and feature.
+    def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
+        """Each feature's Deep SHAP value (Lundberg and Lee 2017) for each row's target class.
 
         They sum to the class's centred logit less its mean over a background of training rows.
         """
-        return np.stack([self._attribute(row) for row in self.inputs(as_matrix(X, self.n_features_in_))])
+        inputs = self.inputs(as_matrix(X, self.n_features_in_))
+        return np.stack([self._attribute(row)[target] for row, target in zip(inputs, targets, strict=True)])
 
     def _attribute(self, row: NDArray[np.float32]) -> Floats:
         own, background = self._forward(row[None]), self._forward(self.background_)

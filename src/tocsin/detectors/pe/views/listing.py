@@ -1,6 +1,6 @@
 """Statistics of a file's entropy and of its disassembly (Ahmadi et al. 2016)."""
 
-import re
+import string
 from collections import Counter
 
 import numpy as np
@@ -21,7 +21,7 @@ _REGISTERS = (
     *(f"r{number}" for number in range(8, 16)),
     *(f"{kind}{number}" for kind in ("xmm", "x", "w") for number in (0, 1, 2, 3, 8)),
 )
-_WORD = re.compile(r"\b[a-z]\w+")
+_WORDS_APART = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
 
 
 def _entropy_profile(counts: ByteCounts) -> dict[str, float]:
@@ -38,7 +38,7 @@ def _entropy_profile(counts: ByteCounts) -> dict[str, float]:
 
 def _code_statistics(code: Code) -> dict[str, float]:
     operands = " ".join([instruction[3] for instruction in code.instructions])
-    words, count = Counter(_WORD.findall(operands)), max(len(code.instructions), 1)
+    words, count = Counter(operands.translate(_WORDS_APART).split()), max(len(code.instructions), 1)
     # A listing shows mangled names, and with them the symbols ? and @.
     text = " ".join([operands, *code.import_slots.values(), *code.functions.values()])
     sizes, total = code.section_sizes, max(sum(code.section_sizes.values()), 1)

@@ -31,8 +31,12 @@ class Site(BaseHTTPRequestHandler):
             "/domain/secure-login.example": json.dumps(
                 {"events": [{"eventAction": action, "eventDate": date.isoformat()} for action, date in dates.items()]}
             ),
+            "/deep": "<html>" + "<div>" * 50_000,
             "/huge": "x" * (2 * LARGEST_BODY),
         }
+        if self.path.startswith("/domain/") and "application/rdap+json" not in self.headers.get("Accept", ""):
+            self.send_error(406)
+            return
         with suppress(OSError):
             if self.path == "/drip":
                 for letter in "HTTP/1.1 200 OK\r\nX: " + "x" * 200:
@@ -168,3 +172,9 @@ def test_hops_size_and_time_are_limited(web):
     web.seconds = 0.3
     with pytest.raises(FetchError, match="took longer"):
         web.follow("http://a.example/drip")
+
+
+def test_a_page_past_the_limits_does_not_cost_the_other_links_their_verdicts(web):
+    report = scan_online(web, "http://library.example/deep", "http://library.example/" + "é" * 20_000, LURE)
+    assert (len(report.findings), report.coverage[0].status) == (3, "partial")
+    assert "nests deeper" in report.coverage[0].notes[0]

@@ -233,3 +233,88 @@ def test_a_wrapper_may_hold_bytes_that_are_no_text():
 def test_a_wrong_character_set_hides_no_link(examples, charset):
     mail = (examples / "invoice.eml").read_bytes().replace(b"utf-8", charset)
     assert [finding.details["host"] for finding in scan_text(mail).findings] == ["files.example.net"]
+
+
+def hosts_in(content):
+    return sorted(finding.details["host"] or "" for finding in scan_text(content).findings)
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        "https://www.google.com/url?hl=en&amp;q=https://a.example/x&amp;source=gmail",
+        "https://www.google.com.br/url?q=filler&url=amp%2Fs%2Fa.example/x",
+    ],
+)
+def test_a_target_does_not_borrow_the_good_name_of_its_wrapper(wrapped):
+    assert details(wrapped)["url"] == "https://a.example/x"
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        "https://google.com/url?q=http://a.example&url=http://b.example",
+        "https://google.com/amp/" + "google.com/amp/" * 9,
+    ],
+)
+def test_a_wrapper_that_cannot_be_undone_never_looks_clean(wrapped):
+    assert scan(wrapped).exit_status == 2
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "https://a.example/x https://b.example/y\nhttps://c.example/\nhttps://d.example/a b\n",
+        'id,url\n1,"https://a.example/x,\nhxxps://b[.]example/y"\n2,https://c.example/\n3,https://d.example/a b\n',
+    ],
+)
+def test_a_second_link_in_a_line_or_cell_is_judged_too(content):
+    assert hosts_in(content) == ["a.example", "b.example", "c.example", "d.example"]
+
+
+def mail(html, attachment=None):
+    message = EmailMessage()
+    message["From"], message["To"] = "a@example.org", "b@example.org"
+    message.set_content("Hello")
+    message.add_alternative(html, subtype="html", cte="base64")
+    if attachment:
+        message.add_attachment(attachment, "application", "octet-stream", filename="notes")
+    return message.as_bytes()
+
+
+def test_links_that_only_outlook_shows_are_read():
+    html = """<!--[if mso]><v:roundrect href="https://a.example/">Pay</v:roundrect><a href="https://b.example/">b</a>
+        <![endif]--><!--[if !mso]><!--><a href="https://c.example/">Pay</a><!--<![endif]-->
+        <button formaction="https://d.example/">"""
+    assert hosts_in(mail(html)) == ["a.example", "b.example", "c.example", "d.example"]
+
+
+@pytest.mark.parametrize("spelling", [b"base64 ", b"BASE64 (by the relay)", b"\n base64"])
+def test_the_spelling_of_an_encoding_hides_no_link(spelling):
+    assert hosts_in(mail("<a href='https://a.example/'>here</a>").replace(b"base64", spelling)) == ["a.example"]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("pay.HTM", "Dear customer<br>"), ("pay", "<title>Pay</title>"), ("pay", f"<!--{' ' * 9000}-->")],
+)
+def test_a_page_in_a_folder_is_read_however_it_starts(tmp_path, name, start):
+    (tmp_path / name).write_text(f"{start}<form action='https://a.example/'>")
+    assert "https://a.example/" in [finding.subject for finding in scan(tmp_path).findings]
+
+
+def test_every_message_of_a_mailbox_is_read():
+    start = b"From a@example.org Mon Mar  2 08:00:00 2026\n"
+    mailbox = b"".join(start + mail(f"<a href='https://{name}.example/'>here</a>") + b"\n" for name in "ab")
+    assert (hosts_in(mailbox), scan_text(mailbox).exit_status) == (["a.example", "b.example"], 0)
+    report = scan_text(mailbox + start + mail("<p>See the notes", b"%PDF-1.7"))
+    assert report.exit_status == 2
+
+
+def test_a_real_hosts_file_is_a_block_list(tmp_path):
+    (tmp_path / "hosts").write_text(
+        "127.0.0.1 localhost localhost.localdomain\n255.255.255.255 broadcasthost\n::1 ip6-loopback\n"
+        "fe80::1%lo0 localhost\n0.0.0.0 0.0.0.0\n\n0.0.0.0\ta.example b.example # both\n:: c.example\n"
+    )
+    report = tocsin.scan(*(f"https://{name}.example/" for name in "abcd"), block=tmp_path / "hosts")
+    assert sorted(finding.details["host"] for finding in report.findings) == ["a.example", "b.example", "c.example"]

@@ -18,6 +18,7 @@ from tocsin import __version__
 SECONDS = 15.0
 LARGEST_BODY = 2 << 20
 MOST_HOPS = 8
+_AGENT = f"Mozilla/5.0 (compatible; tocsin/{__version__})"
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -65,11 +66,11 @@ class Fetcher:
     trust: ssl.SSLContext = field(default_factory=ssl.create_default_context)
     seconds: float = SECONDS
 
-    def follow(self, url: str, hops: list[str] | None = None) -> Reply:
+    def follow(self, url: str, hops: list[str] | None = None, accept: str = "*/*") -> Reply:
         """The reply at the end of the redirects. Each target is added to `hops`, also if it then fails."""
         deadline = time.monotonic() + self.seconds
         for _ in range(MOST_HOPS + 1):
-            reply = self._get(URL(url), deadline)
+            reply = self._get(URL(url), accept, deadline)
             if reply.status not in (301, 302, 303, 307, 308) or not (location := reply.headers["Location"]):
                 return reply
             try:
@@ -94,24 +95,24 @@ class Fetcher:
             raise FetchError(f"{host} is at {private[0]}, which is not a public address, so it was not contacted")
         return sorted(addresses, key=lambda address: ":" in address)
 
-    def _get(self, url: URL, deadline: float) -> Reply:
+    def _get(self, url: URL, accept: str, deadline: float) -> Reply:
         if url.protocol not in ("http:", "https:"):
             raise FetchError(f"it leads to a {url.protocol} link, which is not followed")
-        address = self._addresses(url.hostname.strip("[]"))[0]
+        address, is_secure = self._addresses(url.hostname.strip("[]"))[0], url.protocol == "https:"
         try:
             try:
-                return self._request(url, address, deadline, self.trust if url.protocol == "https:" else None)
+                return self._request(url, accept, address, deadline, self.trust if is_secure else None)
             except ssl.SSLCertVerificationError:
                 # A bad certificate is evidence, and the page behind it is still wanted. Nothing secret is sent.
                 careless = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
                 careless.check_hostname, careless.verify_mode = False, ssl.CERT_NONE
-                return self._request(url, address, deadline, careless)
+                return self._request(url, accept, address, deadline, careless)
         except (OSError, http.client.HTTPException, ValueError) as error:
             late = time.monotonic() >= deadline
             cause = f"took longer than the limit of {self.seconds:g} s" if late else f"did not answer ({error})"
             raise FetchError(f"{url.hostname} {cause}") from error
 
-    def _request(self, url: URL, address: str, deadline: float, tls: ssl.SSLContext | None) -> Reply:
+    def _request(self, url: URL, accept: str, address: str, deadline: float, tls: ssl.SSLContext | None) -> Reply:
         host, port = url.hostname.strip("[]"), int(url.port or (443 if tls else 80))
         with self.connect((address, port), max(deadline - time.monotonic(), 0.001)) as plain, plain.dup() as handle:
             # A socket's own timeout starts again with every byte, so a server could drip for ever.
@@ -120,7 +121,7 @@ class Fetcher:
             try:
                 with closing(http.client.HTTPConnection(host, port)) as connection:
                     connection.sock = tls.wrap_socket(plain, server_hostname=host) if tls else plain
-                    headers = {"Host": url.host, "User-Agent": f"Mozilla/5.0 (compatible; tocsin/{__version__})"}
+                    headers = {"Host": url.host, "User-Agent": _AGENT, "Accept": accept}
                     connection.request("GET", url.pathname + url.search, headers=headers)
                     with connection.getresponse() as response:
                         body = response.read(LARGEST_BODY)

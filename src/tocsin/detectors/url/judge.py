@@ -72,12 +72,8 @@ class NetworkJudge:
             explained = reasons.explain(self.model, reading, links, rows)
             for row, each in zip(rows, explained, strict=True):
                 if self.correction and shift[row] > 1:
-                    each.insert(
-                        0,
-                        Reason(
-                            f"Your analysts' verdicts on similar links raise its odds {np.exp(shift[row]):.0f} times", 0
-                        ),
-                    )
+                    text = f"Your analysts' verdicts on similar links raise its odds {np.exp(shift[row]):.0f} times"
+                    each.insert(0, Reason(text, 0))
             return explained
 
         return Scored(probability(reading.log_odds + shift), explain, reading.established.tolist())

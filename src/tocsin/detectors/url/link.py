@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ada_url import normalize_url
 from msgspec import Struct
+from msgspec.structs import replace
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from tocsin.detectors.url.platforms import PLATFORMS, TENANT_SUFFIXES, Platform
 from tocsin.detectors.url.refang import refang
-from tocsin.detectors.url.unwrap import WRAPPER_NAMES, unwrap
+from tocsin.detectors.url.unwrap import WRAPPER_NAMES, RivalTargetsError, unwrap
 
 LONGEST = 65_536
 _MOST_WRAPPERS = 8
@@ -25,7 +26,7 @@ class NotALinkError(ValueError):
     """The message says what the text is instead."""
 
 
-class Link(Struct, gc=False):
+class Link(Struct, gc=False, frozen=True):
     """`url` and `host` are where a browser ends up. For `a.b.example.co.uk`, `subdomain` is `a.b`, `name` is `example`
     and `suffix` is `co.uk`; a tenant of a hosting platform is the `name`, and the platform the `suffix`.
     """
@@ -79,15 +80,24 @@ def registrable_domain(host: str) -> str:
 def parse(given: str) -> Link:
     """Refang, parse by the WHATWG standard, and unwrap."""
     link = _parse(given, given)
-    while link.name in WRAPPER_NAMES and len(link.wrappers) < _MOST_WRAPPERS:
-        if not (found := unwrap(link.host, link.rest)):
-            break
+    while link.name in WRAPPER_NAMES and (found := _wrapped_in(link)):
         try:
             inner = _parse(given, found[1])
         except NotALinkError:
             break
-        inner.wrappers, link = (*link.wrappers, found[0]), inner
+        link = replace(inner, wrappers=(*link.wrappers, found[0]))
     return link
+
+
+def _wrapped_in(link: Link) -> tuple[str, str] | None:
+    """A wrapper that cannot be undone is refused, or it would pass on its own good name."""
+    try:
+        found = unwrap(link.host, link.rest)
+    except RivalTargetsError:
+        raise NotALinkError("a redirect with rival targets") from None
+    if found and len(link.wrappers) == _MOST_WRAPPERS:
+        raise NotALinkError(f"wrapped more than the limit of {_MOST_WRAPPERS} times")
+    return found
 
 
 def parse_or_none(given: str) -> Link | None:

@@ -17,7 +17,9 @@ from tocsin.intake.source import Source, cause_of
 
 # `--allow` also takes the hashes of programs, which may share a file with links.
 _HASH_LINE = re.compile(r"\\?[0-9a-f]{64}\b", re.IGNORECASE)
-_DECORATION = re.compile(r"^(0\.0\.0\.0|127\.0\.0\.1)\s+|^\*?\.|\s+#.*")
+_DECORATION = re.compile(r"^\*?\.|\s+#.*")
+_HOSTS_LINE = re.compile(r"(?:\d+(?:\.\d+){3}|[\da-f]*:[\da-f]*:[\w:%]*)\s+(.+)", re.IGNORECASE)
+_HOSTS_NAME = re.compile(r"(?!\S*localdomain\b)(?<!\S)\S+\.[^\W\d]\S*")
 
 
 class Listing(NamedTuple):
@@ -66,12 +68,19 @@ def _entries(path: str) -> Iterator[Link]:
         for number, line in enumerate(map(str.strip, source.lines() if source.head else ()), 1):
             try:
                 if line and line[0] != "#" and key(line) not in HEADINGS and not _HASH_LINE.match(line):
-                    yield parse(_DECORATION.sub("", line))
+                    yield from map(parse, _names(_DECORATION.sub("", line)))
             except NotALinkError as error:
-                if not has_hashes and not line.endswith(("localhost", "localdomain")):
+                if not has_hashes:
                     raise TocsinError(f"line {number} is {error}: {line[:80]}") from error
     except (OSError, TocsinError) as error:
         raise TocsinError(f"{path}: {cause_of(error)}") from error
+
+
+def _names(line: str) -> list[str]:
+    """A line of a hosts file can have several, and the machine's own names are no entries."""
+    if hosts := _HOSTS_LINE.fullmatch(line):
+        return _HOSTS_NAME.findall(hosts[1])
+    return [] if line.endswith(("localhost", "localdomain")) else [line]
 
 
 @dataclass

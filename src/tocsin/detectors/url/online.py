@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,13 +18,14 @@ import platformdirs
 from tocsin.detectors.url.fetch import LARGEST_BODY, Fetcher, FetchError, NoSuchHostError
 from tocsin.detectors.url.link import Link, parse_or_none
 from tocsin.detectors.url.page import Page
-from tocsin.errors import TocsinError
+from tocsin.errors import InputError, TocsinError
 from tocsin.intake.output import replacing
 from tocsin.intake.source import Source
 
 RDAP_DIRECTORY = "https://data.iana.org/rdap/dns.json"
 _CACHE_SECONDS = 24 * 3600
 _AT_ONCE = 8
+_RDAP_TYPES = "application/rdap+json, application/json"  # RFC 7480
 
 Document = TypeVar("Document")
 
@@ -60,6 +62,17 @@ class Visit:
     problems: list[str] = field(default_factory=list)
 
 
+def _read_page(visit: Visit, body: bytes, encoding: str) -> None:
+    page = Page(body.decode(encoding, errors="replace"), visit.final)
+    try:
+        page.check_nesting()
+        visit.page = page
+    except InputError as error:
+        visit.problems.append(f"{visit.final.host}'s page was not read: {error}")
+    if len(body) == LARGEST_BODY:
+        visit.problems.append(f"only the first {LARGEST_BODY >> 20} MiB of {visit.final.host}'s page were read")
+
+
 class Visitor:
     """Visits are remembered in memory, and registrations on disk for a day."""
 
@@ -69,17 +82,15 @@ class Visitor:
         self._remembered = lru_cache(maxsize=128)(self._visit)
 
     def visit(self, links: Sequence[Link]) -> list[Visit]:
-        urls, day = list(dict.fromkeys(link.url for link in links)), time.time() // _CACHE_SECONDS
+        distinct, day = {link.url: link for link in links}, time.time() // _CACHE_SECONDS
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            visits = dict(zip(urls, pool.map(lambda url: self._remembered(url, day), urls), strict=True))
+            visits = dict(zip(distinct, pool.map(self._remembered, distinct.values(), repeat(day)), strict=True))
         return [visits[link.url] for link in links]
 
-    def _visit(self, url: str, day: float) -> Visit:
-        link = parse_or_none(url)
-        assert link is not None
+    def _visit(self, link: Link, day: float) -> Visit:
         visit, reply = Visit(link), None
         try:
-            reply = self._fetcher.follow(url, visit.hops)
+            reply = self._fetcher.follow(link.url, visit.hops)
         except NoSuchHostError:
             visit.resolves = False
         except FetchError as error:
@@ -89,12 +100,8 @@ class Visitor:
             visit.answered, visit.resolves, visit.trusted = True, True, reply.trusted
             if reply.status >= 400:
                 visit.problems.append(f"{visit.final.host} answered with status {reply.status}")
-            elif "html" in reply.headers.get_content_type() and (body := Source(url, reply.body)).encoding:
-                visit.page = Page(reply.body.decode(body.encoding, errors="replace"), visit.final)
-                if len(reply.body) == LARGEST_BODY:
-                    visit.problems.append(
-                        f"only the first {LARGEST_BODY >> 20} MiB of {visit.final.host}'s page were read"
-                    )
+            elif "html" in reply.headers.get_content_type() and (body := Source(link.url, reply.body)).encoding:
+                _read_page(visit, reply.body, body.encoding)
         # A tenant's age is not its platform's.
         if not visit.final.is_address and not visit.final.platform:
             with suppress(FetchError, ValueError):
@@ -116,7 +123,7 @@ class Visitor:
         with suppress(OSError, msgspec.DecodeError):
             if time.time() - cached.stat().st_mtime < _CACHE_SECONDS:
                 return msgspec.json.decode(cached.read_bytes(), type=form)
-        reply = self._fetcher.follow(url)
+        reply = self._fetcher.follow(url, accept=_RDAP_TYPES)
         if reply.status != 200 or reply.trusted is False:
             raise FetchError(f"{url} gave no registration data")
         document = msgspec.json.decode(reply.body, type=form)

@@ -23,6 +23,9 @@ _NAMES_A_SITE = re.compile(
     r"(https?://|www\.)\S+|[\w.-]+\.(com|net|org|gov|edu|(co\.)?(uk|jp|de|fr|br|au))(/\S*)?", re.I
 )
 _NO_SITE = re.compile(r"\s*(#|$|(mailto|tel|sms|cid|about|callto|javascript):)", re.IGNORECASE)
+# Outlook draws its buttons in VML.
+_ANCHORS = r":is(a, area, v\:roundrect, v\:rect, v\:shape)[href]"
+_UNLABELLED = (("form[action]", "action"), ("[formaction]", "formaction"), ("iframe[src], frame[src]", "src"))
 _LITTLE_TEXT = 200
 _TEXT_LINK = re.compile(r"\b(?:h[tx]{2}ps?(?:://|\[://\]|\[:\]//)|www\.)[^\s<>\"]+", re.IGNORECASE)
 
@@ -40,11 +43,14 @@ class Page:
         found = _SAVED_FROM.search(html[:4096])
         return cls(html, parse_or_none(found[1]) if found else None)
 
-    @cached_property
-    def tree(self) -> LexborHTMLParser:
+    def check_nesting(self) -> None:
         closing = _NESTING_TAG.findall(self.html) if self.html.count("<") > _MOST_OPEN_TAGS else []
         if len(closing) - 2 * closing.count("/") > _MOST_OPEN_TAGS:
             raise InputError(f"its markup nests deeper than the limit of {_MOST_OPEN_TAGS:,} elements")
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        self.check_nesting()
         return LexborHTMLParser(self.html)
 
     def values(self, selector: str, attribute: str) -> list[str]:
@@ -78,20 +84,14 @@ class Page:
 
     def links(self) -> Iterator[tuple[str, str]]:
         """Each place that the page can send a reader or a form to, with the text that it is shown under."""
-        refreshes = (_REFRESH.search(content) for content in self.values("meta[http-equiv=refresh i]", "content"))
-        targets = [
-            (node.attributes.get("href") or "", node.text().strip()) for node in self.tree.css("a[href], area[href]")
-        ]
-        others = *self.values("form[action]", "action"), *self.values("iframe[src], frame[src]", "src")
-        for reference, text in (
-            *targets,
-            *((each, "") for each in (*others, *(found[1] for found in refreshes if found))),
-        ):
+        refreshes = map(_REFRESH.search, self.values("meta[http-equiv=refresh i]", "content"))
+        anchors = [(node.attributes.get("href") or "", node.text().strip()) for node in self.tree.css(_ANCHORS)]
+        others = [value for selector, attribute in _UNLABELLED for value in self.values(selector, attribute)]
+        others += [found[1] for found in refreshes if found]
+        for reference, text in (*anchors, *((each, "") for each in others)):
             if not _NO_SITE.match(reference) and (target := _joined(self.base, reference)):
-                yield (
-                    reference.strip() if reference.lstrip().lower().startswith(("http://", "https://")) else target,
-                    text,
-                )
+                written = reference.strip()
+                yield written if written.lower().startswith(("http://", "https://")) else target, text
 
 
 def named_site(text: str) -> Link | None:
@@ -105,10 +105,8 @@ def links_in_text(text: str) -> list[str]:
 
 
 def _trimmed(link: str) -> str:
-    end, unopened = (
-        len(link),
-        {close: link.count(close) - link.count(opening) for opening, close in (("(", ")"), ("[", "]"))},
-    )
+    end = len(link)
+    unopened = {close: link.count(close) - link.count(opening) for opening, close in (("(", ")"), ("[", "]"))}
     while (last := link[end - 1]) in ".,;:!?'*" or unopened.get(last, 0) > 0:
         unopened[last] = unopened.get(last, 0) - 1
         end -= 1

@@ -11,7 +11,6 @@ import msgspec
 from tocsin.detectors.base import Part
 from tocsin.detectors.url.link import Link, NotALinkError, parse
 from tocsin.detectors.url.recognise import link_column
-from tocsin.intake import limits
 from tocsin.intake.layout import key
 
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 _LINKS_PER_BATCH = 4096
 _NAMED_SKIPS = 10
+_BETWEEN_LINKS = re.compile(r"[,;]?\s(?<=\S\s)\s*(?=h[tx]{2}ps?\[?:)", re.IGNORECASE)
 HEADINGS = frozenset({"url", "urls", "link", "links", "domain", "domains", "website", "uri", "host"})
 
 
@@ -61,6 +61,15 @@ def _parsed(part: Part, texts: Iterable[tuple[int, str]], place: str) -> tuple[l
     return links, numbers
 
 
+def _apart(texts: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """A second link in a line or cell would otherwise pass as the path of the first."""
+    for number, text in texts:
+        if " " in text or not text.isprintable():
+            yield from ((number, each) for each in _BETWEEN_LINKS.split(text))
+        else:
+            yield number, text
+
+
 def _arguments(part: Part) -> Iterator[Links]:
     return _batches(part, enumerate(msgspec.json.decode(part.source.read_bytes(), type=list[str]), 1), "item")
 
@@ -70,7 +79,7 @@ def _list(part: Part) -> Iterator[Links]:
         (number, line) for number, line in enumerate(map(str.strip, part.source.lines()), 1) if line and line[0] != "#"
     )
     first = [line for line in islice(lines, 1) if key(line[1]) not in HEADINGS]
-    return _batches(part, chain(first, lines), "line")
+    return _batches(part, _apart(chain(first, lines)), "line")
 
 
 def _batches(part: Part, texts: Iterator[tuple[int, str]], place: str) -> Iterator[Links]:
@@ -91,7 +100,7 @@ def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
     for table in table_batches(part.source, layout, part.coverage, {column, *present.values()}):
         for rows in table.iter_slices(_LINKS_PER_BATCH):
             cells = ((number, text) for number, text in enumerate(rows[column].to_list(), done + 1) if text)
-            links, numbers = _parsed(part, cells, "row")
+            links, numbers = _parsed(part, _apart(cells), "row")
             kept = [number - done - 1 for number in numbers] if present else []
             yield Links(
                 part, links, cells={wanted: rows[name].gather(kept).to_list() for wanted, name in present.items()}
@@ -106,10 +115,10 @@ def _found(part: Part, targets: Iterable[tuple[str, str]]) -> list[Link]:
     texts: dict[str, list[str]] = {}
     for target, text in targets:
         texts.setdefault(target, []).append(text)
-    links = _parsed(part, enumerate(texts, 1), "link")[0]
-    for link in links:
-        claimed = filter(None, map(named_site, texts[link.given]))
-        link.shown = next((each.host for each in claimed if each.site != link.site), None)
+    links = []
+    for link in _parsed(part, enumerate(texts, 1), "link")[0]:
+        others = (each.host for each in map(named_site, texts[link.given]) if each and each.site != link.site)
+        links.append(msgspec.structs.replace(link, shown=next(others, None)))
     return links
 
 
@@ -144,34 +153,9 @@ def _pages(part: Part) -> Iterator[Links]:
 
 
 def _mail(part: Part) -> Iterator[Links]:
-    import email
-    import email.policy
+    from tocsin.detectors.url.mail import mail_targets
 
-    from tocsin.detectors.url.page import Page, links_in_text
-
-    content = part.source.read_bytes(limits.MAIL_BYTES)
-    if (part.source.encoding or "").lower().startswith(("utf-16", "utf-32")):
-        content = part.source.read_text(limits.MAIL_BYTES).encode()
-    # RFC 2045 lets a relay pad a soft line break, and Python's decoder then leaves the line broken.
-    content = re.sub(rb"=[ \t]+(?=\r?\n)", b"=", content)
-    message = email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
-    targets: list[tuple[str, str]] = []
-    for piece in message.walk():
-        # Attachments arrive as sources of their own.
-        if piece.get_content_type() in ("text/plain", "text/html") and not piece.get_filename():
-            try:
-                text = piece.get_content()
-            except (LookupError, ValueError):  # The message names a character set that does not exist.
-                text = bytes(piece.get_payload(decode=True)).decode(errors="replace")
-            if piece.get_content_subtype() == "html":
-                page = Page(text)
-                targets += page.links()
-                page.tree.strip_tags(["a", "script", "style"])
-                text = page.tree.text(separator=" ")
-            targets += [(link, "") for link in links_in_text(text)]
-    if any("Boundary" in type(defect).__name__ for piece in message.walk() for defect in piece.defects):
-        part.coverage.fall_short("the message is cut off or its parts are damaged")
-    if not targets:
+    if not (targets := list(mail_targets(part))):
         part.coverage.read += 1
         part.coverage.note("the message's text holds no links; its wording is not judged")
     yield Links(part, _found(part, targets))

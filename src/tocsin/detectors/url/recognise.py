@@ -12,8 +12,9 @@ _WITH_SCHEME = r"(h[tx*_]{2}ps?|ftp|meows?)\[?:\]?(//|\[//\]|//\]).+"
 _BARE = r"([\w-]+(\.|\[\.\]|\(\.\)|\[dot\]))+([^\W\d_]{2,}|xn--[\w-]+)\.?(:\d+)?([/?#]\S*)?"
 _SURE_LINK = re.compile(rf"[<\"']?{_WITH_SCHEME}", re.IGNORECASE)
 _LINK = re.compile(rf"[<\"']?({_WITH_SCHEME}|{_BARE})[>\"']?", re.IGNORECASE)
-_FIRST_TAG = r"<(!doctype html|html|head|body|form|div|meta|a\s|p>|table|script)"
+_FIRST_TAG = r"<(!doctype html|html|head|body|form|div|meta|a\s|p>|table|script|title>|style[\s>]|iframe|center>)"
 _PAGE = re.compile(rf"\s*(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*{_FIRST_TAG}", re.IGNORECASE | re.DOTALL)
+_PAGE_NAME = re.compile(r"\.[sx]?html?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _PAGE_RECORD = re.compile(r'\s*\{[^\n]{0,2000}"html"\s*:\s*"')
 _SAMPLE_LINES = 200
 
@@ -23,7 +24,9 @@ def recognise(source: Source, forced: bool) -> str | None:
         return None
     if is_mail(source):
         return "mail"
-    if _PAGE.match(text[:4096]) or (forced and re.match(r"\s*<\w+[\s>]", text)):
+    # A browser goes by the name, whatever the file starts with.
+    named_page = "<" in text and _PAGE_NAME.search(source.name)
+    if named_page or _PAGE.match(text) or (forced and re.match(r"\s*<\w+[\s>]", text)):
         return "page"
     if _PAGE_RECORD.match(text):
         return "pages"

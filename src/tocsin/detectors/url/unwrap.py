@@ -16,6 +16,10 @@ WRAPPER_NAMES = frozenset({"google", "outlook", "office365", "apps", "proofpoint
 """The names of the wrappers' domains, so that other links cost only one look-up."""
 
 
+class RivalTargetsError(Exception):
+    """Nobody outside knows which of them the wrapper follows."""
+
+
 def unwrap(host: str, rest: str) -> tuple[str, str] | None:
     """The wrapper's name and the link inside it. `rest` is the path, query and fragment."""
     for name, pattern, target_of in _WRAPPERS:
@@ -24,17 +28,22 @@ def unwrap(host: str, rest: str) -> tuple[str, str] | None:
     return None
 
 
-def _parameter(rest: str, *names: str) -> str | None:
-    """None if there are rival values, because nobody outside knows which one the wrapper follows."""
-    parameters = parse_qs(rest.partition("#")[0].partition("?")[2])
-    values = {value for name in names for value in parameters.get(name, ()) if value.lower().startswith("http")}
-    return values.pop() if len(values) == 1 else None
+def _parameter(rest: str, *names: str, starts: tuple[str, ...] = ("http",)) -> str | None:
+    # A link that was copied from a page's source still has its escapes.
+    parameters = parse_qs(rest.partition("#")[0].partition("?")[2].replace("&amp;", "&"))
+    values = {value for name in names for value in parameters.get(name, ()) if value.lower().startswith(starts)}
+    if len(values) > 1:
+        raise RivalTargetsError
+    return values.pop() if values else None
 
 
 def _google(rest: str) -> str | None:
-    if amp := re.match(r"/amp/(s/)?(.+)", rest):
-        return f"http{'s' if amp[1] else ''}://{unquote(amp[2])}"
-    return _parameter(rest, "q", "url") if rest.startswith("/url?") else None
+    if rest.startswith("/url?"):
+        # The target may also be Google's own path for AMP pages, which leads on to any site.
+        target = _parameter(rest, "q", "url", starts=("http", "amp/", "/amp/"))
+        return _google("/" + target.lstrip("/")) if target and target[0] in "a/" else target
+    amp = re.match(r"/amp/(s/)?(.+)", rest)
+    return f"http{'s' if amp[1] else ''}://{unquote(amp[2])}" if amp else None
 
 
 def _proofpoint(rest: str) -> str | None:

@@ -222,13 +222,61 @@ def test_a_security_log_without_process_auditing_exits_2_with_the_settings(cli, 
     assert 'auditpol /set /subcategory:"Process Creation"' in run.stdout
 
 
-def test_a_logs_folder_is_one_recording_and_other_channels_are_ignored(shared, evtx, tmp_path):
+def test_a_logs_folder_is_one_recording_and_other_channels_are_ignored(evtx, tmp_path):
+    host = events_of(Source("log", evtx))[0].host
     (tmp_path / "Sysmon.evtx").write_bytes(evtx)
-    (tmp_path / "Security.evtx.gz").write_bytes((shared / "events/formats/security_no_4688.evtx.gz").read_bytes())
+    (tmp_path / "Security.xml").write_text(as_xml(1, "2017-12-01T08:00:00Z", 4634, {}).replace("desk", host))
     (tmp_path / "Application.evtx").write_bytes(
         evtx.replace("Sysmon/Op".encode("utf-16-le"), "Others/Op".encode("utf-16-le"))
     )
     report = tocsin.scan(tmp_path)
     statuses = {coverage.source.rpartition("/")[2]: coverage.status for coverage in report.coverage}
-    assert statuses == {"Application.evtx": "ignored", "Security.evtx.gz": "assessed", "Sysmon.evtx": "assessed"}
+    assert statuses == {"Application.evtx": "ignored", "Security.xml": "assessed", "Sysmon.evtx": "assessed"}
     assert report.exit_status == 0
+
+
+def as_nxlog(number, time, code, fields):
+    local = time.replace("T08", " 09").removesuffix(".000Z")
+    return {"EventTime": local, "Hostname": "desk", "Channel": "Security", "EventID": code, **fields}
+
+
+HITS = [json.loads(as_elasticsearch_hit(*event)) for event in NUMBERED]
+FLAT = [as_nxlog(*event) for event in NUMBERED]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"took": 3, "hits": {"total": {"value": 4}, "hits": HITS}}),
+        json.dumps({"totals": [{"count": 1}] * 9, "starts": FLAT[:1], "changes": FLAT[1:]}),
+        "\n".join(json.dumps(hit, indent=2) for hit in HITS),
+    ],
+)
+def test_every_event_is_found_however_the_json_wraps_them(text):
+    report = tocsin.scan(Source("log", text.encode()))
+    assert (report.coverage[0].status, report.coverage[0].read) == ("assessed", 4)
+    assert {"T1204.002", "T1547.001"} <= set(report.findings[0].attack)
+
+
+@pytest.mark.parametrize(("zone", "start"), [(None, "2026-03-21T09:00:01"), ("Europe/Berlin", "2026-03-21T08:00:01Z")])
+def test_the_local_time_of_nxlog_is_not_taken_for_utc(zone, start):
+    assert tocsin.scan(Source("log", json.dumps(FLAT).encode()), timezone=zone).findings[0].start == start
+
+
+def test_a_command_line_over_several_lines_is_read_whole():
+    (number, time, code, fields), command = NUMBERED[0], "cmd /c echo a\nC:\\b.exe & echo c"
+    text = as_german_viewer(number, time, code, fields | {"CommandLine": f"{command}\n\nEine Erklärung."})
+    assert [event.text for event in events_of(Source("log", text.encode()))] == [command]
+
+
+def test_digits_of_another_script_in_a_command_do_not_stop_the_scan():
+    number, time, code, fields = NUMBERED[0]
+    text = as_xml(number, time, code, fields | {"CommandLine": "powershell -enc " + "\u0661" * 60})
+    assert tocsin.scan(Source("log", text.encode())).coverage[0].status == "assessed"
+
+
+@pytest.mark.parametrize(("host", "status"), [("DESK.corp.example", "assessed"), ("server", "unassessed")])
+def test_one_machine_with_auditing_does_not_vouch_for_another(tmp_path, host, status):
+    (tmp_path / "a.xml").write_bytes(written("wevtutil"))
+    (tmp_path / "b.xml").write_text(as_xml(1, "2026-03-21T08:00:00Z", 4634, {}).replace(">desk<", f">{host}<"))
+    assert [coverage.status for coverage in tocsin.scan(tmp_path).coverage] == ["assessed", status]

@@ -25,9 +25,10 @@ class EventDetector(Detector[Host]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
         given = [path for path in map(Path, options.models) if getattr(modelfile.peek(path), "kind", None) == "events"]
-        models = [modelfile.load(path, feature_version=FEATURE_VERSION) for path in given or [SHIPPED]]
+        loaded = (modelfile.load(path, feature_version=FEATURE_VERSION) for path in given or [SHIPPED])
         # A baseline and a model from labelled logs may be given together. The baseline then sets the threshold.
-        models.sort(key=lambda model: model.manifest.method == "baseline")
+        last_of_sort = {model.manifest.method == "baseline": model for model in loaded}
+        models = [last_of_sort[is_baseline] for is_baseline in sorted(last_of_sort)]
         self._model, self._name = models[-1], " and ".join(model.name for model in models)
         self._scorer = Scorer(unpack(models[0]).ngrams, unpack(models[-1]).baseline)
         self._threshold = self._model.manifest.thresholds["suspicious"]

@@ -33,7 +33,8 @@ _PLACES = re.compile(
     r"|(?P<downloads>users\\[^\\]+\\downloads\\)|(?P<appdata>users\\[^\\]+\\appdata\\)|(?P<profile>users\\)"
     r"|(?P<programdata>programdata\\)|(?P<root>[^\\]+$)))"
 )
-_ENCODED = re.compile(r"([-/][eE][A-Za-z]{0,13}\s+)[\"']?([A-Za-z\d+/]{32,})=*")
+# PowerShell takes any of these dashes before a switch.
+_ENCODED = re.compile(r"([-/\u2013-\u2015][eE][A-Za-z]{0,13}\s+)[\"']?([A-Za-z0-9+/]{32,})=*")
 _ENCODING_DEPTH = 3
 _EXTENSION = re.compile(r"\.[a-z][a-z\d]{0,7}$")
 

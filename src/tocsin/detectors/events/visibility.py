@@ -57,12 +57,18 @@ def _ask_for_auditing(log: Log) -> None:
     coverage.note(f"for changes to the files and keys that have an audit entry: {objects}")
 
 
+def _share_a_machine(hosts: set[str], others: set[str]) -> bool:
+    """With or without its domain. A log that names no host may be any machine's."""
+    first, second = ({host.partition(".")[0].lower() for host in each} for each in (hosts, others))
+    return bool(first & second or (second and "" in first | second))
+
+
 def report(logs: list[Log]) -> list[Log]:
     """Settle each file's coverage, and give the logs that are to be judged."""
     active = [log for log in logs if any(map(_shows_activity, log.events))]
-    sees_processes = any(
-        event.channel != "PowerShell" and _shows_activity(event) for log in active for event in log.events
-    )
+    audited = {
+        event.host for log in active for event in log.events if event.channel != "PowerShell" and _shows_activity(event)
+    }
     sees_starts = any(event.action == "start" and _shows_activity(event) for log in active for event in log.events)
     for log in logs:
         coverage = log.part.coverage
@@ -75,7 +81,7 @@ def report(logs: list[Log]) -> list[Log]:
         if cleared := next((event for event in log.events if event.action == "cleared"), None):
             coverage.note(f"the log was cleared at {cleared.moment:%Y-%m-%d %H:%M:%S} (record {cleared.record})")
         starts = [event for event in log.events if event.action == "start" and _shows_activity(event)]
-        if not sees_processes and log not in active:
+        if log not in active and not _share_a_machine(log.hosts, audited):
             _ask_for_auditing(log)
         elif not sees_starts and log in active:
             coverage.note(

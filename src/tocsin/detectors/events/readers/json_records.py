@@ -1,8 +1,10 @@
 """Events as JSON: the structure of the XML, Winlogbeat, EvtxECmd, and flat objects such as NXLog's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 from xml.sax.saxutils import unescape
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -29,6 +31,8 @@ _FROM_ECS = {
     **dict.fromkeys(("Image", "ProcessName", "NewProcessName"), "process.executable"),
     **dict.fromkeys(("ParentImage", "ParentProcessName"), "process.parent.executable"),
 }
+_RECORD_KEYS = frozenset({"_source", "Event", "EventID", "EventId", "EventData", "winlog", "log_name"})
+_DEEPEST = 4
 _QUOTES = {"&quot;": '"', "&apos;": "'"}
 Record = dict[str, Any]
 
@@ -88,14 +92,22 @@ def _payload(record: Record) -> Record:
 
 
 def _add_flat(log: Log, record: Record) -> None:
-    log.add(
+    time, zoned = _first(record, "UtcTime", "TimeCreated", "@timestamp"), True
+    if time is None:
+        # NXLog writes the machine's local time.
+        moment = datetime.fromisoformat(record["EventTime"])
+        zone = moment.tzinfo or (ZoneInfo(log.options.timezone) if log.options.timezone else None)
+        time, zoned = moment.replace(tzinfo=zone).isoformat(), zone is not None
+    event = log.add(
         _first(record, "Channel", "LogName", "ProviderName", "SourceName", "Provider"),
         _first(record, "EventID", "EventId"),
-        _first(record, "TimeCreated", "@timestamp", "EventTime"),
+        time,
         _first(record, "Computer", "Hostname", "MachineName"),
         _first(record, "EventRecordId", "EventRecordID", "RecordId", "RecordNumber"),
-        _payload(record) if "EventId" in record and "Payload" in record else record,
+        _payload(record) if "EventId" in record and "Payload" in record else record.get("EventData") or record,
     )
+    if event:
+        event.zoned = zoned
 
 
 def _add_all(log: Log, records: Iterable[Any]) -> None:
@@ -104,8 +116,8 @@ def _add_all(log: Log, records: Iterable[Any]) -> None:
             record = msgspec.json.decode(given) if isinstance(given, str) else given
             # Exports from Elasticsearch wrap each record.
             record = record.get("_source", record)
-            if "Event" in record:
-                add_structured(log, record["Event"])
+            if "Event" in record or "System" in record:
+                add_structured(log, record.get("Event", record))
             elif "winlog" in record or "log_name" in record:
                 _add_winlogbeat(log, record)
             else:
@@ -114,18 +126,25 @@ def _add_all(log: Log, records: Iterable[Any]) -> None:
             log.reject()
 
 
+def _records_in(document: Any, depth: int = 0) -> Iterator[Any]:
+    """Scripts and Elasticsearch wrap the records in objects and lists, beside totals and the like."""
+    if isinstance(document, dict) and not _RECORD_KEYS.isdisjoint(document):
+        yield document
+    elif isinstance(document, list) and (not depth or any(any(_records_in(item, _DEEPEST)) for item in document)):
+        yield from document
+    elif isinstance(document, dict) and depth < _DEEPEST:
+        for value in document.values():
+            yield from _records_in(value, depth + 1)
+
+
 def read(log: Log) -> None:
     if log.part.format == "json lines":
         _add_all(log, filter(str.strip, log.source.lines()))
         return
     try:
-        document = msgspec.json.decode(log.source.read_text(_DOCUMENT_BYTES))
+        # Not only one document: jq prints one after another.
+        documents = msgspec.json.Decoder().decode_lines(log.source.read_text(_DOCUMENT_BYTES))
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"the JSON is cut off or damaged ({error})") from error
-    if isinstance(document, dict):
-        # A script's export often wraps the list in an object.
-        lists = [
-            value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
-        ]
-        document = max(lists, key=len, default=[document])
-    _add_all(log, document if isinstance(document, list) else [document])
+    for document in documents:
+        _add_all(log, _records_in(document))

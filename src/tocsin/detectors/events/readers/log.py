@@ -26,7 +26,7 @@ def channel_of(name: str) -> str:
 
 
 class Log:
-    """The events of one file, and the channels that it was seen to hold."""
+    """The events of one file, and the channels and hosts that it was seen to hold."""
 
     def __init__(self, part: Part, options: ScanOptions, label_column: str | None = None) -> None:
         self.part = part
@@ -35,6 +35,7 @@ class Log:
         self.label_column = label_column
         self.events: list[Event] = []
         self.channels: set[str] = set()
+        self.hosts: set[str] = set()
 
     def add(
         self, channel_name: str, code: Any, time: str | int, host: Any, record: Any, fields: Fields
@@ -44,13 +45,15 @@ class Log:
         channel, code = channel_of(channel_name), number(code)
         if code < 0:
             raise ValueError("the event has no id")
+        host = intern(str(host or ""))
         self.channels.add(channel)
+        self.hosts.add(host)
         meaning = MEANINGS.get((channel, code))
         if event := meaning and meaning(fields):
             # Sysmon's own time is when it happened; the record's is when it was written.
             time = fields.get("UtcTime") or time
             event.time = time if isinstance(time, int) else microseconds(time)
-            event.host, event.channel, event.code = intern(str(host or "")), channel, code
+            event.host, event.channel, event.code = host, channel, code
             event.record = number(record) if record else coverage.read + coverage.skipped + 1
             event.source = self.source.name
             self.events.append(event)

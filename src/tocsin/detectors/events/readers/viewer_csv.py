@@ -12,8 +12,10 @@ from tocsin.detectors.events.recognise import is_viewer_row, viewer_layout
 from tocsin.errors import InputError
 from tocsin.intake.times import parse_times
 
-_SYSMON_FIELD = re.compile(r"^([A-Z][A-Za-z]+): ?(.*)$", re.MULTILINE)
-_VALUE = re.compile(r"^[^:：\n]{1,80}[:：](?:\t+| {2,})(.*)$", re.MULTILINE)
+_LABEL = r"[^:：\n]{1,80}[:：]"
+# A command line can run over several lines, up to the next label or an empty line.
+_SYSMON_FIELD = re.compile(r"^([A-Z][A-Za-z]+): ?(.*(?:\n(?![A-Z][A-Za-z]+:(?: |$)).*)*)", re.MULTILINE)
+_VALUE = re.compile(rf"^{_LABEL}(?:\t+| {{2,}})(.*(?:\n(?!{_LABEL}(?:\t| {{2}}|$)).+)*)", re.MULTILINE)
 _HEX = re.compile(r"0x[0-9a-fA-F]+")
 _ADDRESS = re.compile(r"\d+(\.\d+){3}|[0-9a-f]*:[0-9a-f:.]+")
 _TIME = re.compile(r"\d[:.]\d\d")

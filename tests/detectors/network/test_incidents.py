@@ -178,3 +178,9 @@ def test_naming_the_default_budget_does_not_lower_a_baselines_threshold(cli, tmp
     (tmp_path / "last-week.log").write_text(log(browsing(HOSTS, 3000, hours=8, seed=1)))
     assert cli("train", "network", tmp_path / "last-week.log", "-o", tmp_path / "model").status == 0
     assert scan(HARMLESS["update check"], model=tmp_path / "model", false_alarms=0.25).findings == []
+
+
+@pytest.mark.parametrize("method", ["habits", "hmm"])
+def test_a_method_for_counters_leaves_the_traffic_in_the_same_scan_to_its_default(examples, method):
+    report = tocsin.scan(examples / "conn.log", examples / "desk-07-cpu.csv", method=method, jobs=1)
+    assert [coverage.status for coverage in report.coverage] == ["assessed", "assessed"]

@@ -3,20 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tocsin.detectors.metrics.judges import JUDGES, HabitJudge, Judge
+from tocsin.detectors.metrics.judges import JUDGES, Judge
 from tocsin.detectors.metrics.series import Series
 from tocsin.errors import TocsinError
-from tocsin.learn import methods, modelfile
+from tocsin.learn import modelfile
 from tocsin.learn.modelfile import Card, Manifest, Model
 
 SHIPPED_MODEL = Path(__file__).with_name("metrics.model")
-
-
-def judge_class(method: str | None) -> type[Judge]:
-    """The core's methods are for traffic, which may be in the same scan."""
-    if method and method not in JUDGES:
-        methods.lookup(method, JUDGES)
-    return JUDGES.get(method or "", HabitJudge)
 
 
 def given_baseline(paths: Iterable[str]) -> Model | None:

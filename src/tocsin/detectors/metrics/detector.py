@@ -9,10 +9,11 @@ import polars as pl
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.metrics import baseline, memory, states
 from tocsin.detectors.metrics.incidents import incidents_in
-from tocsin.detectors.metrics.judges import FAST_SECONDS, HabitJudge, Judge, interval_of, learning_samples
+from tocsin.detectors.metrics.judges import FAST_SECONDS, JUDGES, HabitJudge, Judge, interval_of, learning_samples
 from tocsin.detectors.metrics.reading import listed, read_series
 from tocsin.detectors.metrics.report import finding_for
 from tocsin.detectors.metrics.series import Floats, Series
+from tocsin.detectors.scan_methods import method_for
 from tocsin.findings import Finding
 from tocsin.learn import modelfile
 from tocsin.learn.calibration import Calibration
@@ -37,7 +38,7 @@ class Watched:
 class MetricsDetector(Detector[Watched]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        self._judge_class = baseline.judge_class(options.method)
+        self._judge_class = JUDGES[method_for("metrics", options.method) or HabitJudge.method]
         self._baseline = baseline.given_baseline(options.models)
         self._shipped = modelfile.load(baseline.SHIPPED_MODEL)
 

@@ -16,6 +16,7 @@ from tocsin.detectors.network.signs import outliers
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.tables import PROTOCOLS
 from tocsin.detectors.network.traffic import Traffic, read_traffic
+from tocsin.detectors.scan_methods import method_for
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
 from tocsin.learn import modelfile
@@ -35,8 +36,7 @@ class NetworkDetector(Detector[Traffic]):
         self._threshold = self._model.manifest.thresholds["suspicious"]
         if options.false_alarms is not None:
             self._threshold = thresholds.site_threshold(self._calibration, options.false_alarms)
-        # `--method hmm` is for counters, which may be in the same scan.
-        self._method = None if options.method == "hmm" else options.method
+        self._method = method_for("network", options.method)
         if self._method:
             outliers.check_method(self._method)
         self._outlier_model: Any = None

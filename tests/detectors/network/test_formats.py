@@ -149,6 +149,14 @@ WRITERS = {
     "nfdump": lambda rows: delimited(
         "ts,td,pr,sa,da,sp,dp,ipkt,ibyt", ((clock(row), 1, "TCP", *rest) for row, *rest in one_way(rows))
     ),
+    "nfdump csv-fast": lambda rows: delimited(
+        "firstSeen,lastSeen,proto,srcAddr,dstAddr,srcPort,dstPort,packets,bytes",
+        ((ms := int(float(row["ts"]) * 1000), ms + 1000, 6, *rest) for row, *rest in one_way(rows)),
+    ),
+    "nfdump 1.7.5 with both directions": lambda rows: delimited(
+        "firstSeen,duration,proto,srcAddr,srcPort,dstAddr,dstPort,inPackets,inBytes,outPackets,outBytes",
+        ((clock(row), 1, 6, *ends(row), *counts(row)) for row in rows),
+    ),
     "vpc": lambda rows: "\n".join(
         "2 123456789010 eni-1 {} {} {} {} 6 {} {} {ts} {ts} ACCEPT OK".format(*rest, ts=row["ts"][:10])
         for row, *rest in one_way(rows)
@@ -168,6 +176,29 @@ def test_each_format_gives_the_same_flows_and_findings(examples, rows, format):
         for one in (tocsin.Source("x", content), examples / "conn.log")
     ]
     assert titles[0] == titles[1]
+
+
+@pytest.mark.parametrize(("echo", "reply", "unreachable"), [("2048", "0", "778"), ("8.0", "0.0", "3.10")])
+def test_nfdump_pings_have_their_types_and_replies(echo, reply, unreachable):
+    records = [("10.0.0.9", "10.0.0.2", echo), ("10.0.0.2", "10.0.0.9", reply), ("10.0.0.3", "10.0.0.9", unreachable)]
+    lines = [(1772000000000, 1772000002000, 1, src, dst, 0, port, 1, 60) for src, dst, port in records]
+    table, _ = flow_table(
+        delimited("firstSeen,lastSeen,proto,srcAddr,dstAddr,srcPort,dstPort,packets,bytes", lines).encode()
+    )
+    assert sorted(table[[*ENDS, "dst_packets", "duration"]].rows()) == [
+        ("10.0.0.3", 3, "10.0.0.9", 10, 0, 2),
+        ("10.0.0.9", 8, "10.0.0.2", 0, 1, 2),
+    ]
+
+
+@pytest.mark.parametrize("form", ["grouped", "answers"])
+def test_suricata_8_names_a_peer_by_its_dns_answer(rows, form):
+    answers = {"grouped": {"A": ["203.0.113.9"]}, "answers": [{"rrname": "cdn.example", "rdata": "203.0.113.9"}]}
+    dns = {"version": 3, "queries": [{"rrname": "sync.example", "rrtype": "A"}], form: answers[form]}
+    ends = {"src_ip": "10.0.0.1", "src_port": 53, "dest_ip": "10.0.0.7", "dest_port": 50000}
+    response = {"timestamp": clock(rows[0], "%Y-%m-%dT%H:%M:%S.%f+0000"), "event_type": "dns", "dns": dns, **ends}
+    report = tocsin.scan(tocsin.Source("eve.json", json_lines([response, *map(as_eve, rows)]).encode()))
+    assert ["sync.example"] in [finding.entities.domains for finding in report.findings]
 
 
 @pytest.fixture(scope="module")

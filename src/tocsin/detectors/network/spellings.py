@@ -61,10 +61,11 @@ NFDUMP: Spellings = {
     "proto": ("pr", "proto"),
     "flags": ("flg", "flags"),
     "duration": ("td", "duration"),
-    "src_packets": ("ipkt", "packets"),
-    "src_bytes": ("ibyt", "bytes"),
-    "dst_packets": ("opkt",),
-    "dst_bytes": ("obyt",),
+    "end": ("te", "lastSeen"),
+    "src_packets": ("ipkt", "inPackets", "packets"),
+    "src_bytes": ("ibyt", "inBytes", "bytes"),
+    "dst_packets": ("opkt", "outPackets"),
+    "dst_bytes": ("obyt", "outBytes"),
 }
 
 # CICFlowMeter's versions 3 and 4.

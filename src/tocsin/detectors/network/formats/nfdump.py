@@ -6,6 +6,7 @@ from tocsin.detectors.base import Part
 from tocsin.detectors.network import tables
 from tocsin.detectors.network.formats.one_way import paired
 from tocsin.detectors.network.spellings import NFDUMP
+from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
 
 
@@ -16,5 +17,20 @@ def read(part: Part, options: ScanOptions) -> tables.Tables:
 def _records(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFrame:
     # The footer is "Summary", its own header, and a row of totals.
     in_footer = pl.any_horizontal(pl.col("start").shift(rows).str.to_lowercase() == "summary" for rows in range(3))
-    frame = tables.typed(raw.filter(~in_footer.fill_null(False)), part, options)
-    return frame.with_columns(src_flags=tables.flags_from_letters(pl.col("flags")).cast(pl.Int64))
+    raw = raw.filter(~in_footer.fill_null(False))
+    frame = tables.typed(raw.with_columns(icmp=pl.col("dst_port")), part, options)
+    if frame["duration"].has_nulls():
+        ends = parse_times(frame["end"], options.timezone, options.dates)
+        frame = frame.with_columns(pl.col("duration").fill_null((ends - frame["start"]).dt.total_microseconds() / 1e6))
+    return _with_icmp_types(frame).with_columns(src_flags=tables.flags_from_letters(pl.col("flags")).cast(pl.Int64))
+
+
+def _with_icmp_types(frame: pl.DataFrame) -> pl.DataFrame:
+    """nfdump puts both in the destination port: as `TYPE.CODE`, or before 1.7.5 as 256 times the type plus the code."""
+    dotted = pl.col("icmp").str.extract_groups(r"^(\d{1,3})\.(\d{1,2})$").struct
+    packed = pl.coalesce(dotted[0].cast(pl.Float64) * 256 + dotted[1].cast(pl.Float64), "dst_port")
+    is_icmp = pl.col("proto").is_in([tables.ICMP, tables.ICMP6]) & (pl.col("src_port").fill_null(0) == 0)
+    return frame.with_columns(
+        src_port=pl.when(is_icmp).then(packed // 256).otherwise("src_port"),
+        dst_port=pl.when(is_icmp).then(packed % 256).otherwise("dst_port"),
+    )

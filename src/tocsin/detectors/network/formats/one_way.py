@@ -6,6 +6,7 @@ from tocsin.detectors.network import tables
 
 _SILENCE_SECONDS = 120
 _SIDED = ("", "_port", "_packets", "_bytes", "_flags")
+_ECHO_TYPES = {tables.ICMP: (8, 0), tables.ICMP6: (128, 129)}
 _KEY = ("proto", "src", "src_port", "dst", "dst_port")
 
 
@@ -16,6 +17,7 @@ def paired(batches: list[pl.DataFrame]) -> tables.Tables:
     records = pl.concat(batches).with_columns(
         pl.col("duration", "^.*_(packets|bytes|port)$").fill_null(0), dst_flags=pl.lit(None, pl.Int64)
     )
+    records = _with_echoes_turned(records)
     backward = (pl.col("src") > pl.col("dst")) | (pl.col("src") == pl.col("dst")) & (
         pl.col("src_port") > pl.col("dst_port")
     )
@@ -40,6 +42,20 @@ def paired(batches: list[pl.DataFrame]) -> tables.Tables:
     yield tables.flows(
         flows.with_columns(state=pl.when(has_flags).then(tables.tcp_state(pl.col("src_flags"), pl.col("dst_flags"))))
     )
+
+
+def _with_echoes_turned(records: pl.DataFrame) -> pl.DataFrame:
+    """The reply to a ping as the far side of that ping."""
+    for proto, (request, reply) in _ECHO_TYPES.items():
+        pings = records.filter(proto=proto, src_port=request).select(pl.concat_str("dst", "src", separator=" "))
+        if pings.height:
+            answers = pl.concat_str("src", "dst", separator=" ").is_in(pings.to_series().implode())
+            is_reply = (pl.col("proto") == proto) & (pl.col("src_port") == reply) & answers
+            records = _swapped(records.with_columns(is_reply=is_reply), pl.col("is_reply")).with_columns(
+                src_port=pl.when("is_reply").then(request).otherwise("src_port"),
+                dst_port=pl.when("is_reply").then(0).otherwise("dst_port"),
+            )
+    return records
 
 
 def _server_is_first() -> pl.Expr:

@@ -9,6 +9,7 @@ from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
 
 _ETHERNET_HEADER = 14
+_RDATA = r'"?rdata"?: ?"?'
 _FIELDS = {
     "event": "event_type",
     "time": "timestamp",
@@ -31,6 +32,7 @@ _FIELDS = {
     "queries": "dns.queries",
     "outcome": "dns.rcode",
     "answers": "dns.grouped.A dns.grouped.AAAA dns.rdata",
+    "detailed_answers": "dns.answers",
     "server_name": "tls.sni http.hostname",
 }
 
@@ -63,8 +65,10 @@ def _flows(raw: pl.DataFrame, part: Part, options: ScanOptions) -> tables.Flows:
 def _names(raw: pl.DataFrame, options: ScanOptions) -> tables.Tables:
     # From Suricata 8 on, the name is in a list of queries, and an answer runs from the server to the client.
     answered_back = pl.col("src_port").eq_missing("53")
+    detailed = pl.col("detailed_answers").str.extract_all(rf"{_RDATA}[\w.:-]+")
     raw = raw.with_columns(
         query=pl.coalesce("query", pl.col("queries").str.extract(r'"?rrname"?: ?"?([^",}]+)')),
+        answers=pl.coalesce("answers", detailed.list.join(" ").str.replace_all(_RDATA, "")),
         start="time",
         src=pl.when(answered_back).then("dst").otherwise("src"),
         dst=pl.when(answered_back).then("src").otherwise("dst"),

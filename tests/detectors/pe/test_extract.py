@@ -139,3 +139,10 @@ def test_patterns_count_the_strings_that_the_long_forms_match():
         assert (found.numstrings, found.printables) == (len(strings), len("".join(strings)))
         for name, pattern in FORMAT_PATTERNS.items():
             assert found.string_counts.get(name, 0) == sum(bool(re.search(pattern, string)) for string in strings)
+
+
+def test_patterns_that_match_all_the_time_are_counted_like_the_others():
+    text = b"File, file\n1.2.3.4\0" + b"1" + b"z" * 25 + b"\0nothing\0"
+    once = string_features(text).string_counts
+    assert once == {"btc_wallet": 1, "file": 1, "ipv4_addr": 1}
+    assert string_features(b"cache\0" + text * 200_000).string_counts == {"cache": 1} | dict.fromkeys(once, 200_000)

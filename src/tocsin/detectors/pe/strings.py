@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 
 import hyperscan
 import numpy as np
@@ -17,6 +17,8 @@ from tocsin.kernels import kernel
 _SHORTEST = 5
 _NEWLINE = 10
 _PIECE_BYTES = 1 << 22
+_MOST_CALLS = 60_000
+_EXPRESSIONS = list(PATTERNS.values())
 _UNPRINTABLE = re.compile(rb"[^\x20-\x7f]")
 _SCRATCH_IN_USE = threading.Lock()
 
@@ -38,10 +40,11 @@ def _string_lines(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return lines[: end + np.uint64(1)]
 
 
-@cache
-def _matcher() -> hyperscan.Database:
+@lru_cache(maxsize=8)
+def _matcher(without: frozenset[int]) -> hyperscan.Database:
+    wanted = {number: pattern.encode() for number, pattern in enumerate(_EXPRESSIONS) if number not in without}
     database = hyperscan.Database()
-    database.compile(expressions=[pattern.encode() for pattern in PATTERNS.values()], ids=list(range(len(PATTERNS))))
+    database.compile(expressions=list(wanted.values()), ids=list(wanted))
     return database
 
 
@@ -55,26 +58,44 @@ def _pieces(data: bytes) -> Iterator[NDArray[np.uint8]]:
         start = end
 
 
-def _matching_lines(lines: bytes, counts: list[int]) -> None:
-    """Add to `counts` the number of lines that match each pattern."""
-    counted_until = [0] * len(counts)
+def _matching_lines(lines: bytes, frequent: set[int]) -> list[int]:
+    """For each pattern, the number of lines that match it.
 
-    def on_match(pattern: int, _start: int, end: int, _flags: int, _context: object) -> None:
+    Each of Hyperscan's matches costs a Python call, so a pattern that matches all the time is added to `frequent`,
+    and from then on counted by polars.
+    """
+    counts, counted_until, calls = ([0] * len(PATTERNS) for _ in range(3))
+
+    def on_match(pattern: int, _start: int, end: int, _flags: int, _context: object) -> bool:
         if end > counted_until[pattern]:
             counts[pattern] += 1
             counted_until[pattern] = lines.find(b"\n", end - 1) + 1
+        calls[pattern] += 1
+        return calls[pattern] > _MOST_CALLS
 
-    with _SCRATCH_IN_USE:
-        _matcher().scan(lines, match_event_handler=on_match)
+    try:
+        with _SCRATCH_IN_USE:
+            if len(frequent) < len(PATTERNS):
+                _matcher(frozenset(frequent)).scan(lines, match_event_handler=on_match)
+    except hyperscan.ScanTerminated:
+        frequent.add(calls.index(max(calls)))
+        return _matching_lines(lines, frequent)
+    if frequent:
+        import polars as pl
+
+        strings = pl.Series([lines.decode()]).str.split("\n", inclusive=True).explode()
+        for pattern in frequent:
+            counts[pattern] = int(strings.str.contains(_EXPRESSIONS[pattern]).sum())
+    return counts
 
 
 def string_features(data: bytes) -> Strings:
     characters = np.zeros(256, np.int64)
-    matches = [0] * len(PATTERNS)
+    matches, frequent = np.zeros(len(PATTERNS), np.int64), set[int]()
     for piece in _pieces(data):
         lines = _string_lines(piece)
         characters += count_bytes(lines)
-        _matching_lines(lines.tobytes(), matches)
+        matches += _matching_lines(lines.tobytes(), frequent)
     strings, printable = int(characters[_NEWLINE]), characters[0x20:0x80]
     if not strings:
         return Strings()
@@ -85,5 +106,5 @@ def string_features(data: bytes) -> Strings:
         printabledist=printable.tolist(),
         printables=int(total),
         entropy=single_precision_entropy(printable, total),
-        string_counts={name: count for name, count in zip(PATTERNS, matches, strict=True) if count},
+        string_counts={name: count for name, count in zip(PATTERNS, matches.tolist(), strict=True) if count},
     )

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -74,6 +76,26 @@ def start(tmp_path_factory):
 @pytest.fixture(scope="module")
 def service(start):
     return start()
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    """It listens only on a socket in a folder of its own."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True), shutil.which("pg_ctl")]
+    if not found[0]:
+        pytest.skip("needs PostgreSQL's server programs")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        # PostgreSQL refuses to run as root.
+        if user := "postgres" if os.getuid() == 0 else None:
+            shutil.chown(folder, user)
+
+        def control(*arguments):
+            subprocess.run([found[0], "-s", "-D", f"{folder}/data", *arguments], check=True, user=user, cwd=folder)
+
+        control("initdb", "-o", "-U tocsin -A trust --no-sync -E UTF8")
+        control("start", "-l", f"{folder}/log", "-o", f"-c listen_addresses='' -k {folder}")
+        yield f"postgresql+psycopg://tocsin@/postgres?host={folder}"
+        control("stop", "-m", "immediate")
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,21 @@
 import io
 import json
+import random
+import shutil
 import sqlite3
+import ssl
 import subprocess
 import sys
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
+STORED = Path(__file__).parents[1] / "stored"
 ORDINARY = "https://birdwatching-club.example/walks/spring"
 
 
@@ -34,6 +39,33 @@ def test_a_request_cannot_name_a_server_file_or_an_option(service, tmp_path, lur
     assert service.upload(str(secret), b"").json()["findings"] == []
     assert service.client.post("/v1/scan", json={"urls": [lure], "online": True}).status_code == 422
     assert service.client.post("/v1/scan", files={"file": ("a", b"a")}, data={"online": "1"}).status_code == 422
+
+
+def test_a_table_is_scanned_when_the_request_names_its_kind(start):
+    service, rows = start("--model", STORED / "format-1/table.model"), b"size,proto\n1,tcp\n9,udp\n"
+    assert service.upload("rows.csv", rows).json()["coverage"][0]["status"] == "unassessed"
+    findings = service.upload("rows.csv", rows, "/v1/scan?kind=table").json()["findings"]
+    assert [(each["subject"], each["details"]["label"]) for each in findings] == [("2", "attack"), ("1", "normal")]
+    assert service.upload("rows.csv", rows, "/v1/scan?kind=tables").status_code == 422
+
+
+def test_a_body_is_read_whole_however_it_arrives_and_refused_if_cut_off(service, lure):
+    links = "\r\n".join(f"{ORDINARY}/{'--b' * 100}{number}" for number in range(8000))
+    part = '--b\r\nContent-Type: text/plain\r\ncontent-disposition: form-data; name="file"; filename="{}"\r\n\r\n{}\r\n'
+    body = (part.format("many.txt", links) + part.format("empty", "") + part.format("köder.txt", lure)).encode()
+
+    def send(content):
+        cuts = sorted(random.Random(0).sample(range(len(content)), 50))
+        pieces = (content[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
+        return service.client.post(
+            "/v1/scan", content=pieces, headers={"Content-Type": "multipart/form-data; boundary=b"}
+        )
+
+    coverage = send(body + b"--b--\r\n").json()["coverage"]
+    assert {each["source"]: each["read"] for each in coverage} == {"many.txt": 8000, "empty": 0, "köder.txt": 1}
+    assert (send(body).status_code, send(body).json()) == (400, {"detail": "the multipart body is cut off"})
+    assert service.client.post("/detect", files=[("file", ("a", b"a"))] * 2).status_code == 400
+    assert not [path for path in (service.state / "tmp").rglob("*") if path.is_file()]
 
 
 def test_detect_is_an_error_when_there_is_no_verdict(service, program):
@@ -134,6 +166,36 @@ def test_an_acknowledged_verdict_survives_a_kill(start, lure):
     second = start(state=first.state)
     second.check(lure)
     assert [item["malicious"] for item in second.stored(review="done")["items"]] == [False]
+
+
+def test_a_service_on_postgresql_keeps_verdicts_and_features(start, postgresql, lure):
+    first = start("--database", postgresql)
+    [finding, _] = first.check(lure, ORDINARY)
+    first.client.put(f"/v1/findings/{finding['id']}/verdict", json={"right": True}).raise_for_status()
+    first.process.kill()
+    second = start("--database", postgresql)
+    assert [(item["finding"], item["malicious"]) for item in second.stored()["items"]] == [(finding, True)]
+    assert second.client.get("/v1/models").json()[0]["verdicts"] == 1
+
+
+@pytest.mark.parametrize("database", sorted(STORED.glob("*/service.db")), ids=lambda path: path.parent.name)
+def test_the_database_of_an_earlier_release_opens_whole(start, database, tmp_path):
+    shutil.copy(database, tmp_path / "tocsin.db")
+    assert start(state=tmp_path).stored() == json.loads(database.with_name("service-findings.json").read_text())
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_https_and_a_certificate_without_its_key(start, cli, tmp_path):
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert"
+    )
+    subprocess.run(["openssl", *request.split()], cwd=tmp_path, check=True, capture_output=True)
+    service = start("--certificate", tmp_path / "cert", "--key", tmp_path / "key")
+    trusting = ssl.create_default_context(cafile=tmp_path / "cert")
+    assert service.url.startswith("https://")
+    assert httpx.get(f"{service.url}/healthz", verify=trusting, trust_env=False).status_code == 200
+    refused = cli("serve", "--port", 0, "--state", tmp_path, "--certificate", tmp_path / "cert")
+    assert (refused.status, "cert, without --key: not a certificate and its" in refused.stderr) == (2, True)
 
 
 def test_the_extension_can_be_downloaded(service):

@@ -1,11 +1,6 @@
 """The store, on SQLite and on a PostgreSQL server that the tests start."""
 
-import os
-import shutil
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,26 +14,6 @@ from tocsin.service import store as module
 from tocsin.service.examples import Example
 from tocsin.service.store import Store
 from tocsin.service.tables import metadata
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    """It listens only on a socket in a folder of its own."""
-    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True), shutil.which("pg_ctl")]
-    if not found[0]:
-        pytest.skip("needs PostgreSQL's server programs")
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        # PostgreSQL refuses to run as root.
-        if user := "postgres" if os.getuid() == 0 else None:
-            shutil.chown(folder, user)
-
-        def control(*arguments):
-            subprocess.run([found[0], "-s", "-D", f"{folder}/data", *arguments], check=True, user=user, cwd=folder)
-
-        control("initdb", "-o", "-U tocsin -A trust --no-sync -E UTF8")
-        control("start", "-l", f"{folder}/log", "-o", f"-c listen_addresses='' -k {folder}")
-        yield f"postgresql+psycopg://tocsin@/postgres?host={folder}"
-        control("stop", "-m", "immediate")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -30,28 +30,18 @@ def command(
     timezone: shared.Timezone = None,
     dates: shared.Dates = None,
     password: shared.Password = "infected",
-    time_limit: Annotated[
-        float, Option(min=0, metavar="SECONDS", help="For one file, plus a second per MiB. 0 is no limit.")
-    ] = 120,
+    time_limit: shared.TimeLimit = 120,
     jobs: shared.Jobs = None,
     cluster: shared.Cluster = None,
     journal: Annotated[
         Path | None, Option(metavar="FILE", help="Keep finished work here, and resume from it if it exists.")
     ] = None,
     suppress: shared.Suppress = None,
-    alias: Annotated[
-        list[str] | None, Option(metavar="NAME=ADDRESS", help="Tie a host's name to its address in cases. Repeatable.")
-    ] = None,
-    allow: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Links, domains or SHA-256 hashes never to flag. Repeatable.")
-    ] = None,
-    block: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Links or domains always to flag. Repeatable.")
-    ] = None,
-    protect: Annotated[
-        list[str] | None, Option(metavar="DOMAIN", help="Links: flag look-alikes of this domain. Repeatable.")
-    ] = None,
-    ranking: Annotated[Path | None, Option(metavar="FILE", help="Links: a ranking of domains by popularity.")] = None,
+    alias: shared.Aliases = None,
+    allow: shared.Allow = None,
+    block: shared.Block = None,
+    protect: shared.Protect = None,
+    ranking: shared.Ranking = None,
     online: Annotated[bool, Option("--online", help="Links: visit them, and look up DNS and RDAP.")] = False,
     emulate: shared.Emulate = False,
     local: shared.Local = None,

@@ -12,6 +12,10 @@ DEFAULT_PORT = 8747
 State = Annotated[
     Path | None, Option("--state", metavar="FOLDER", help="For the token, the SQLite database and updated models.")
 ]
+_OF_SCAN = (
+    *("model", "offline", "timezone", "dates", "password", "suppress", "time_limit"),
+    *("alias", "allow", "block", "protect", "ranking", "local"),
+)
 
 
 def command(
@@ -39,9 +43,12 @@ def command(
     dates: shared.Dates = None,
     password: shared.Password = "infected",
     suppress: shared.Suppress = None,
-    allow: Annotated[list[Path] | None, Option(metavar="FILE", help="As for `scan`.")] = None,
-    block: Annotated[list[Path] | None, Option(metavar="FILE", help="As for `scan`.")] = None,
-    protect: Annotated[list[str] | None, Option(metavar="DOMAIN", help="As for `scan`.")] = None,
+    time_limit: shared.TimeLimit = 120,
+    alias: shared.Aliases = None,
+    allow: shared.Allow = None,
+    block: shared.Block = None,
+    protect: shared.Protect = None,
+    ranking: shared.Ranking = None,
     local: shared.Local = None,
 ) -> None:
     """Run the HTTP API and the review page."""
@@ -51,7 +58,6 @@ def command(
     from tocsin.service.app import serve
     from tocsin.service.config import Config, usual_state
 
-    scan = ("model", "offline", "timezone", "dates", "password", "suppress", "allow", "block", "protect", "local")
     config = Config(
         state=state or usual_state(),
         database=database,
@@ -59,6 +65,6 @@ def command(
         upload_bytes=max_upload << 20,
         rate=rate_limit,
         workers=workers,
-        scan={"models" if name == "model" else name: arguments[name] for name in scan},
+        scan={name: arguments[name] for name in _OF_SCAN},
     )
     serve(config, host, port, certificate, key)

@@ -43,6 +43,24 @@ Method = Annotated[
 Suppress = Annotated[
     Path | None, Option("--suppress", metavar="FILE", help="A TOML file of known findings to silence.")
 ]
+TimeLimit = Annotated[
+    float, Option("--time-limit", min=0, metavar="SECONDS", help="For one file, plus a second per MiB. 0 is no limit.")
+]
+Aliases = Annotated[
+    list[str] | None,
+    Option("--alias", metavar="NAME=ADDRESS", help="Tie a host's name to its address in cases. Repeatable."),
+]
+Allow = Annotated[
+    list[Path] | None,
+    Option("--allow", metavar="FILE", help="Links, domains or SHA-256 hashes never to flag. Repeatable."),
+]
+Block = Annotated[
+    list[Path] | None, Option("--block", metavar="FILE", help="Links or domains always to flag. Repeatable.")
+]
+Protect = Annotated[
+    list[str] | None, Option("--protect", metavar="DOMAIN", help="Links: flag look-alikes of this domain. Repeatable.")
+]
+Ranking = Annotated[Path | None, Option("--ranking", metavar="FILE", help="Links: a ranking of domains by popularity.")]
 
 
 @contextmanager

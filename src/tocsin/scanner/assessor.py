@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,10 +40,11 @@ def refused(recording: Recording, cause: str) -> list[Finding | Coverage]:
 
 
 class Assessor:
-    """Holds each kind's detector from its first use on."""
+    """Holds each kind's detector from its first use on. `on_judged` is shown each batch that has been judged here."""
 
     def __init__(self, options: ScanOptions) -> None:
         self.options = options
+        self.on_judged: Callable[[Recording, Any], None] | None = None
         self._detectors: dict[str, Detector[Any]] = {}
         self._loading: dict[str, threading.Lock] = {}
 
@@ -95,6 +96,8 @@ class Assessor:
                     made: list[Any] = [detector.features(batch)]
                 else:
                     made = [finding for finding in detector.findings(batch) if self.options.all or finding.flagged]
+                    if self.on_judged:
+                        self.on_judged(recording, batch)
             del batch
             yield made
 

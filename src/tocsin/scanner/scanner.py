@@ -57,10 +57,11 @@ class Scanner:
         """
         links = [str(given) for given in inputs if is_link(given, self.options.kind)]
         others = [given for given in inputs if not is_link(given, self.options.kind)]
-        with Walker(self.options.password) as walker:
-            recordings, left_over = route(walker.walk(others), self.options.kind, emulate=self.options.emulate)
-            yield from left_over
-            yield from self.scan_recordings([link_recording(links), *recordings] if links else recordings, progress)
+        return self._scan(others, self.options.kind, [link_recording(links)] if links else [], progress)
+
+    def scan_files(self, files: Iterable[Source], kind: str | None = None) -> Iterator[Record]:
+        """Like `scan`, with a `kind` for these files alone."""
+        return self._scan(files, kind or self.options.kind, [], None)
 
     def scan_links(self, links: Iterable[str], source: str = "<links>") -> Iterator[Record]:
         """Like `scan`, but every string is a link and none can name a file."""
@@ -86,6 +87,14 @@ class Scanner:
 
     def suppresses(self, finding: Finding) -> bool:
         return is_suppressed(finding, self._suppressions)
+
+    def _scan(
+        self, files: Iterable[Input], kind: str | None, links: list[Recording], progress: Progress | None
+    ) -> Iterator[Record]:
+        with Walker(self.options.password) as walker:
+            recordings, left_over = route(walker.walk(files), kind, emulate=self.options.emulate)
+            yield from left_over
+            yield from self.scan_recordings([*links, *recordings], progress)
 
     def _outcomes(self, recordings: Sequence[Recording]) -> dispatch.Outcomes:
         if not self.options.journal:

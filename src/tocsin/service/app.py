@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import mimetypes
 import socket
+import ssl
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -74,6 +75,8 @@ async def _problem(_: Request, error: Exception) -> Response:
 
 def serve(config: Config, host: str, port: int, certificate: Path | None = None, key: Path | None = None) -> None:
     """Run until interrupted."""
+    if key and not certificate:
+        raise TocsinError("--key needs --certificate")
     try:
         family, _, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family, backlog=2048)
@@ -83,13 +86,6 @@ def serve(config: Config, host: str, port: int, certificate: Path | None = None,
     listener = socket.socket(family, socket.SOCK_STREAM, protocol, listener.detach())
     name = f"[{host}]" if ":" in host else host
     app = create_app(replace(config, allowed_hosts=(*config.allowed_hosts, name)))
-    url = f"{'https' if certificate else 'http'}://{name}:{listener.getsockname()[1]}/"
-    # Only a person at the terminal is shown the token; a log must not get it.
-    _log.info("serving at %s", f"{url}#token={app.state.service.token}" if sys.stderr.isatty() else url)
-    _log.info("the token is TOCSIN_TOKEN if that is set, or else in %s", config.state / "token")
-    if not certificate and not ipaddress.ip_address(address[0]).is_loopback:
-        _log.warning("other machines can connect, and the token travels unencrypted; use --certificate or a proxy")
-    gc.freeze()  # Or every full collection during a large batch would walk all the libraries' objects.
     settings = uvicorn.Config(
         app,
         log_level="warning",
@@ -99,4 +95,16 @@ def serve(config: Config, host: str, port: int, certificate: Path | None = None,
         ssl_certfile=certificate,
         ssl_keyfile=key,
     )
+    try:
+        settings.load()
+    except ssl.SSLError as error:
+        files = f"{certificate} and {key}" if key else f"{certificate}, without --key"
+        raise TocsinError(f"{files}: not a certificate and its private key in PEM format") from error
+    url = f"{'https' if certificate else 'http'}://{name}:{listener.getsockname()[1]}/"
+    # Only a person at the terminal is shown the token; a log must not get it.
+    _log.info("serving at %s", f"{url}#token={app.state.service.token}" if sys.stderr.isatty() else url)
+    _log.info("the token is TOCSIN_TOKEN if that is set, or else in %s", config.state / "token")
+    if not certificate and not ipaddress.ip_address(address[0]).is_loopback:
+        _log.warning("other machines can connect, and the token travels unencrypted; use --certificate or a proxy")
+    gc.freeze()  # Or every full collection during a large batch would walk all the libraries' objects.
     uvicorn.Server(settings).run([listener])

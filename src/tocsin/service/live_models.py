@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -45,6 +44,7 @@ class LiveModels:
         self._options = config.scan | {"all": True, "online": False, "emulate": False, "jobs": 1, "cluster": None}
         self._changing = threading.Lock()
         self._files: dict[str, Path] = {}
+        self._programs: Learner | None = None
         self.base = self.scanner = Scanner(**self._options)
         self.links = link_learner(self.base)
         self.monitors = {kind: DriftMonitor() for kind in KINDS}
@@ -57,14 +57,8 @@ class LiveModels:
         """The model for programs is loaded on demand, and never downloaded from here."""
         if kind == "url":
             return self.links
-        if self._programs is None:
-            del self._programs  # It may have been downloaded by the next time.
-            return None
+        self._programs = self._programs or program_learner(Scanner(**self._options | {"offline": True}))
         return self._programs
-
-    @cached_property
-    def _programs(self) -> Learner | None:
-        return program_learner(Scanner(**self._options | {"offline": True}))
 
     def statuses(self) -> list[ModelStatus]:
         """The link and program models, and then any others that the service was started with."""

@@ -1,41 +1,41 @@
 """Scanning links and uploads."""
 
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
 
+from tocsin.detectors import KINDS
 from tocsin.render.card import finding_card
 from tocsin.scanner.report import Report
 from tocsin.service import config
 from tocsin.service.messages import Detection, Links, ScanResult, answer, documented, parsed
+from tocsin.service.receiving import receive_files
 from tocsin.service.state import service_of
 
 router = APIRouter(tags=["Scanning"])
 
 Cards = Annotated[bool, Query(description="Also give the first findings as HTML.")]
+Kind = Annotated[
+    str | None, Query(pattern=f"^({'|'.join(KINDS)})$", description="The kind of the files, if content cannot tell.")
+]
 _MOST_CARDS = 200
 
 
 @router.post("/v1/scan", **documented(ScanResult, Links, uploads=True))
-async def scan(request: Request, cards: Cards = False) -> Response:
+async def scan(request: Request, kind: Kind = None, cards: Cards = False) -> Response:
     """Scan uploaded `file` parts of any kind, or the links in a JSON body. Unflagged subjects are included."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
-        return await run_in_threadpool(_result, await _scan_uploads(request, config.FILES_PER_REQUEST), cards)
+        return await run_in_threadpool(_result, await _scan_uploads(request, config.FILES_PER_REQUEST, kind), cards)
     service, from_browser = service_of(request), request.state.from_browser
     urls = (await parsed(request, Links)).urls
     if len(urls) > (most := config.LINKS_PER_BROWSER_REQUEST if from_browser else config.LINKS_PER_REQUEST):
         raise HTTPException(413, f"more than the limit of {most:,} links in one request")
 
     def work() -> Response:
-        report = service.scan_links(urls)
-        service.memory.remember(report.findings, {}, from_browser=from_browser)
-        service.metrics.count(report)
-        return _result(report, cards)
+        return _result(service.noted(service.scan_links(urls), {}, from_browser=from_browser), cards)
 
     return await service.for_links(len(urls), work)
 
@@ -61,30 +61,11 @@ def _result(report: Report, cards: bool) -> Response:
     return answer(result)
 
 
-async def _scan_uploads(request: Request, most: int) -> Report:
-    """A file's name is only ever a label: its content lies under a number, in a folder that is deleted afterwards."""
+async def _scan_uploads(request: Request, most: int, kind: str | None = None) -> Report:
     service = service_of(request)
-    with service.turn("uploads"), tempfile.TemporaryDirectory(prefix="tocsin-") as folder:
+    with service.turn("uploads"):
+        folder = tempfile.TemporaryDirectory(prefix="tocsin-")
         try:
-            form = await request.form(max_files=most, max_fields=10)
-        except (ValueError, LookupError) as error:
-            raise HTTPException(400, f"the multipart body is damaged: {error}") from None
-        try:
-            uploads = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
-            if not uploads or set(form) != {"file"} or len(uploads) != len(form.multi_items()):
-                raise HTTPException(
-                    422, "send each file as a multipart part named file, with a file name, and no other parts"
-                )
-            files = await run_in_threadpool(_saved, uploads, Path(folder))
+            return await service.scan_files(await receive_files(request, Path(folder.name), most), kind)
         finally:
-            await form.close()
-        return await service.scan_files(files)
-
-
-def _saved(uploads: list[UploadFile], folder: Path) -> list[tuple[str, Path]]:
-    files = []
-    for number, upload in enumerate(uploads):
-        with (path := folder / str(number)).open("wb") as file:
-            shutil.copyfileobj(upload.file, file)
-        files.append(((upload.filename or f"upload-{number + 1}")[:1000], path))
-    return files
+            await run_in_threadpool(folder.cleanup)

@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeVar
 
 from fastapi import HTTPException, Request
+from starlette.concurrency import run_in_threadpool
 
+from tocsin.intake.source import Source
 from tocsin.scanner.report import Report
 from tocsin.service.config import Config, read_token
+from tocsin.service.examples import Example
 from tocsin.service.live_models import LiveModels
 from tocsin.service.memory import Memory
 from tocsin.service.metrics import Metrics
@@ -61,9 +63,12 @@ class Service:
     def scan_links(self, urls: Sequence[str]) -> Report:
         return Report.of(self.models.scanner.scan_links(urls))
 
-    async def scan_files(self, files: list[tuple[str, Path]]) -> Report:
-        report, examples = await self.uploads.scan(files, self.models.scanner.options, self.models.base.options)
-        self.memory.remember(report.findings, examples, from_browser=False)
+    async def scan_files(self, files: list[Source], kind: str | None) -> Report:
+        report, examples = await self.uploads.scan(files, kind, self.models.scanner.options, self.models.base.options)
+        return await run_in_threadpool(self.noted, report, examples)
+
+    def noted(self, report: Report, examples: dict[str, Example], *, from_browser: bool = False) -> Report:
+        self.memory.remember(report.findings, examples, from_browser=from_browser)
         self.metrics.count(report)
         return report
 

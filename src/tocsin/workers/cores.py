@@ -1,14 +1,19 @@
 """Worker processes on this machine. They are started afresh, never forked, and need no `__main__` guard."""
 
 import logging
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import loky
+import psutil
 
 from tocsin.collector import collect_seldom
 from tocsin.workers import Item, Result
@@ -17,7 +22,17 @@ _QUEUED_PER_WORKER = 128
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
-def _start_worker(level: int) -> None:
+def new_pool(jobs: int, threads: int) -> loky.ProcessPoolExecutor:
+    """`jobs` workers, in each of which the libraries use so many `threads`."""
+    return loky.ProcessPoolExecutor(
+        jobs,
+        initializer=_start_worker,
+        initargs=(os.getpid(), logging.getLogger("tocsin").getEffectiveLevel()),
+        env=dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"PYTHONFAULTHANDLER": ""},
+    )
+
+
+def _start_worker(parent: int, level: int) -> None:
     collect_seldom()
     # Ctrl-C reaches every process of the terminal; the parent stops the workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -25,20 +40,21 @@ def _start_worker(level: int) -> None:
     handler.setFormatter(logging.Formatter("tocsin: %(message)s"))
     logging.getLogger("tocsin").addHandler(handler)
     logging.getLogger("tocsin").setLevel(level)
+    threading.Thread(target=_end_with, args=[psutil.Process(parent)], daemon=True).start()
+
+
+def _end_with(parent: psutil.Process) -> None:
+    """A parent that is killed cannot stop its workers."""
+    with suppress(psutil.NoSuchProcess):
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
+    os._exit(0)
 
 
 def on_cores(
     work: Callable[[Any, Item], Result], shared: object, items: Sequence[Item], jobs: int
 ) -> Iterator[Result | None]:
-    threads = str(max(1, loky.cpu_count() // jobs))
-
-    def new_pool() -> loky.ProcessPoolExecutor:
-        return loky.ProcessPoolExecutor(
-            jobs,
-            initializer=_start_worker,
-            initargs=(logging.getLogger("tocsin").getEffectiveLevel(),),
-            env=dict.fromkeys(_THREAD_VARIABLES, threads) | {"PYTHONFAULTHANDLER": ""},
-        )
+    threads = max(1, loky.cpu_count() // jobs)
 
     def submit(item: Item) -> Future[Result]:
         future: Future[Result] = Future()
@@ -48,7 +64,7 @@ def on_cores(
             future.set_exception(error)
         return future
 
-    pool = new_pool()
+    pool = new_pool(jobs, threads)
     waiting = iter(items)
     queue = deque((item, submit(item)) for item in islice(waiting, jobs * _QUEUED_PER_WORKER))
     try:
@@ -57,11 +73,11 @@ def on_cores(
             if _broke(future):
                 # Any of the running items may be to blame, so this one is tried alone.
                 pool.shutdown(kill_workers=True)
-                pool = new_pool()
+                pool = new_pool(jobs, threads)
                 future = submit(item)
                 if _broke(future):
                     pool.shutdown(kill_workers=True)
-                    pool = new_pool()
+                    pool = new_pool(jobs, threads)
                 queue = deque((later, submit(later) if _broke(tried) else tried) for later, tried in queue)
             yield None if _broke(future) else future.result()
             queue.extend((item, submit(item)) for item in islice(waiting, 1))

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from tocsin.detectors.labels import harmless_label
 from tocsin.detectors.trainer import TrainOptions
 from tocsin.findings import FalseAlarms, Reason, Verdict
 from tocsin.learn.arrays import Floats
 from tocsin.learn.bags import Bag, hexadecimal
 from tocsin.learn.dataset import Dataset
 from tocsin.learn.families import UNKNOWN, FamilyModel, Neighbour, Pattern, Recipe
-from tocsin.learn.labels import harmless_label
 from tocsin.learn.modelfile import Model
 from tocsin.learn.samples import Sample, dataset_of
 

@@ -11,13 +11,13 @@ from typing import TypeVar
 
 from tocsin import workers
 from tocsin.detectors.base import Recording
+from tocsin.detectors.labels import HARMLESS_WORDS
 from tocsin.detectors.routing import route
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage
 from tocsin.intake.layout import find_layout
 from tocsin.intake.source import Source, cause_of
 from tocsin.intake.walk import Walker
-from tocsin.learn.labels import HARMLESS_WORDS
 from tocsin.options import ScanOptions
 
 Result = TypeVar("Result")

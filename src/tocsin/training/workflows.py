@@ -12,7 +12,7 @@ from tocsin.detectors.trainer import Trainer, TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.learn import methods, modelfile, splits
 from tocsin.learn.dataset import Dataset
-from tocsin.learn.labels import giveaways
+from tocsin.learn.giveaways import giveaways
 from tocsin.learn.metrics import Evaluation
 from tocsin.learn.modelfile import Card, Model
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial

@@ -17,11 +17,11 @@ from tocsin.detectors.events.ngram_model import NgramModel
 from tocsin.detectors.events.reading import read_hosts
 from tocsin.detectors.events.trees import Host
 from tocsin.detectors.labelled_files import Collection, labels_of
+from tocsin.detectors.labels import HARMLESS_WORDS
 from tocsin.detectors.trainer import Trainer, TrainOptions
 from tocsin.errors import TocsinError
 from tocsin.intake.walk import Walker
 from tocsin.learn.dataset import Dataset, Fitted, Predictions
-from tocsin.learn.labels import HARMLESS_WORDS
 from tocsin.learn.modelfile import Model
 
 _METHOD = "ngrams"

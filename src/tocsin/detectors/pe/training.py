@@ -12,6 +12,7 @@ import polars as pl
 from tocsin.detectors import families
 from tocsin.detectors.base import Recording
 from tocsin.detectors.labelled_files import Collection, labels_of
+from tocsin.detectors.labels import harmless_label
 from tocsin.detectors.pe import views
 from tocsin.detectors.pe.call_graph import call_graph, write_graphml
 from tocsin.detectors.pe.code import disassemble
@@ -27,7 +28,6 @@ from tocsin.intake.output import replacing
 from tocsin.intake.walk import Walker
 from tocsin.learn.dataset import Dataset, Fitted
 from tocsin.learn.families import OWN_METHODS, FamilyModel
-from tocsin.learn.labels import harmless_label
 from tocsin.learn.modelfile import Model
 from tocsin.learn.samples import Sample
 

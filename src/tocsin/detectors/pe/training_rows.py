@@ -9,6 +9,7 @@ import numpy as np
 
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.labelled_files import Collection
+from tocsin.detectors.labels import harmless_label
 from tocsin.detectors.pe.columns import FeatureSet
 from tocsin.detectors.pe.compact import COMPACT
 from tocsin.detectors.pe.ember import EMBER2024
@@ -21,7 +22,6 @@ from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage
 from tocsin.learn.dataset import Dataset
 from tocsin.learn.disk_rows import DiskRows
-from tocsin.learn.labels import harmless_label
 
 # Small enough to stay in the processor's cache, and to be freed before the garbage collector looks at it twice.
 _ROWS_AT_ONCE = 64

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tocsin.detectors.base import Part
+from tocsin.detectors.labels import HARMLESS_WORDS, clean_labels, harmless_label
 from tocsin.detectors.trainer import TrainOptions, recordings_of, require_read
 from tocsin.detectors.url import uci
 from tocsin.detectors.url.inputs import path_text
@@ -21,7 +22,6 @@ from tocsin.intake.layout import find_layout
 from tocsin.intake.tables import numbers, read_table
 from tocsin.intake.times import parse_times
 from tocsin.learn.dataset import Dataset
-from tocsin.learn.labels import HARMLESS_WORDS, clean_labels, harmless_label
 from tocsin.learn.splits import identities
 
 _PHISHING_WORDS = frozenset({"phishing", "phish", "phishy", "malicious", "bad", "blocklist", "fraud", "scam"})

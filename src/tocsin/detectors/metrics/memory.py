@@ -99,6 +99,8 @@ def _job_samples(loads: Floats, count: int, time: float, reach: float) -> float:
     for load in range(count):
         slack = max(_JOB_SLACK_SECONDS, loads[load, SECONDS] / 4)
         since = time - loads[load, BEGAN] + slack
+        if since >= _JOB_MEMORY_DAYS * _DAY:
+            continue
         days, running = since // _DAY, loads[load, SECONDS] + reach if reach else 0.0
         # Monday's working hours were last seen on Friday.
         is_due = days == 1 or days == 7 or (2 <= days <= 3 and loads[load, SECONDS] >= _WORKING_HOURS)

@@ -94,6 +94,23 @@ def test_inputs_and_features_in_an_object_store(cluster, store, cli, examples):
     assert pl.read_parquet(store.cat("evidence/flows.parquet")).height == 595
 
 
+def test_the_client_fetches_only_the_start_of_each_object(cluster, store, monkeypatch):
+    content = log(browsing(["10.0.0.5"], 30_000, hours=8)).encode()
+    store.pipe({"evidence/big/a/conn.log": content, "evidence/big/b/conn.log.gz": gzip.compress(content, 1)})
+    store.pipe("evidence/big/empty", b"")
+    fetched, call = [], type(store)._call_s3
+
+    async def counting(self, method, *arguments, **named):
+        reply = await call(self, method, *arguments, **named)
+        fetched.append(reply["ContentLength"] if method == "get_object" else 0)
+        return reply
+
+    monkeypatch.setattr(type(store), "_call_s3", counting)
+    coverage = tocsin.scan("s3://evidence/big", cluster=cluster).coverage
+    assert [record.read for record in coverage] == [0, 30_000, 30_000]
+    assert 0 < sum(fetched) < 2**20 < len(content)
+
+
 def test_a_killed_worker_loses_nothing_and_a_lethal_item_costs_only_itself(cluster, tmp_path):
     def work(mark, item):
         if item == 7 or (item == 3 and not mark.exists()):

@@ -12,9 +12,9 @@ from tocsin.intake import limits
 from tocsin.intake.source import Source
 
 _MAIL_FIELD = re.compile(
-    r"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.I | re.M
+    rb"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.I | re.M
 )
-_MAIL_START = re.compile(r"From \S+ |[\w-]+:")
+_MAIL_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(From \S+ |[\w-]+:)")
 # Zip files with one of these are documents or applications, of which the parts mean nothing alone.
 _PACKAGE_MARKERS = {"[Content_Types].xml", "mimetype", "META-INF/MANIFEST.MF", "AndroidManifest.xml"}
 _ACTIVE_WORKBOOK_PARTS = re.compile(r"xl/(vbaProject|macrosheets/|embeddings/|activeX/|externalLinks/)", re.I)
@@ -45,8 +45,10 @@ def unpacker_of(source: Source) -> Unpacker | None:
 
 
 def is_mail(source: Source) -> bool:
-    header = source.head.decode("latin-1").removeprefix("ï»¿").lstrip().replace("\r", "").partition("\n\n")[0]
-    return bool(_MAIL_START.match(header)) and len({field.lower() for field in _MAIL_FIELD.findall(header)}) >= 2
+    if not (start := _MAIL_START.match(source.head)):
+        return False
+    header = source.head[start.start(1) :].replace(b"\r", b"").partition(b"\n\n")[0]
+    return len({field.lower() for field in _MAIL_FIELD.findall(header)}) >= 2
 
 
 def zip_names(source: Source) -> set[str]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tocsin.errors import TocsinError
-from tocsin.intake.source import cause_of
+from tocsin.intake.source import cause_of, in_store
 from tocsin.intake.walk import is_store
 
 
@@ -45,12 +45,10 @@ def replacing(target: Path | str) -> Iterator[Path]:
 
 def _uploading(url: str) -> Iterator[Path]:
     """An object store shows an upload only once it is whole."""
-    import fsspec
-
     with tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
         yield (draft := Path(scratch, "draft"))
         try:
-            filesystem, path = fsspec.url_to_fs(url)
+            filesystem, path = in_store(url)
             filesystem.put_file(str(draft), path)
         except Exception as error:  # Each store's client has errors of its own.
             raise TocsinError(f"cannot write {url}: {cause_of(error)}") from error

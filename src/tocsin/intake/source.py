@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import chardet
 
-from tocsin.errors import InputError
+from tocsin.errors import InputError, require_extra
 from tocsin.intake import limits
 from tocsin.intake.compression import Decompressed, codec_of
 
 HEAD_BYTES = 1 << 17
 _USUAL_COMPRESSION = 8
+_HEADS = ("_stored_head", "head", "head_text")
 
 # What Windows, Excel and PowerShell write. With more code pages to choose from, Western text is mistaken for them.
 _ENCODINGS = (
@@ -43,6 +44,7 @@ class Source:
     damage: str | None = None
     workbook: bool = False
     temporary: bool = False
+    listed_size: int | None = None
 
     @property
     def folder(self) -> str:
@@ -57,6 +59,8 @@ class Source:
     @cached_property
     def size(self) -> int:
         """Bytes as stored, before any decompression."""
+        if self.listed_size is not None:
+            return self.listed_size
         with self.open_stored() as stream:
             return stream.seek(0, io.SEEK_END)
 
@@ -68,9 +72,7 @@ class Source:
     def version(self) -> str:
         """Changes when the content does."""
         if isinstance(self.location, str):
-            import fsspec
-
-            filesystem, path = fsspec.url_to_fs(self.location)
+            filesystem, path = in_store(self.location)
             return str(filesystem.ukey(path))
         if isinstance(self.location, Path) and not self.temporary:
             status = self.location.stat()
@@ -88,13 +90,34 @@ class Source:
 
     @cached_property
     def codec(self) -> str | None:
-        with self.open_stored() as stream:
-            return codec_of(stream.read(16))
+        return codec_of(self._stored_head)
+
+    @cached_property
+    def _stored_head(self) -> bytes:
+        return self._read_stored_head()
 
     @cached_property
     def head(self) -> bytes:
         """The first 128 KiB of the content."""
-        with self.open() as stream:
+        return self._read_head()
+
+    def fetch_head(self) -> None:
+        """For many threads at once. In Python 3.11 a cached property has one lock for all instances."""
+        self._stored_head = self._read_stored_head()
+        self.head = self._read_head()
+
+    def _read_stored_head(self) -> bytes:
+        if isinstance(self.location, str):
+            # One request, where opening the object would fetch tens of megabytes ahead.
+            filesystem, path = in_store(self.location)
+            return bytes(filesystem.cat_file(path, start=0, end=min(self.size, HEAD_BYTES))) if self.size else b""
+        with self.open_stored() as stream:
+            return stream.read(HEAD_BYTES)
+
+    def _read_head(self) -> bytes:
+        if self.codec is None:
+            return self._stored_head
+        with self.open(ahead=HEAD_BYTES) as stream:
             return stream.read(HEAD_BYTES)
 
     @cached_property
@@ -111,21 +134,20 @@ class Source:
         text = _LINE_END.sub("\n", self.head.decode(self.encoding, errors="replace"))
         return text[: text.rfind("\n") + 1] or text if len(self.head) == HEAD_BYTES else text
 
-    def open_stored(self) -> IO[bytes]:
+    def open_stored(self, ahead: int | None = None) -> IO[bytes]:
+        """`ahead` is how much to fetch from a store at a time."""
         if isinstance(self.location, bytes):
             return io.BytesIO(self.location)
         if isinstance(self.location, Path):
             return self.location.open("rb")
-        import fsspec
+        filesystem, path = in_store(self.location)
+        return cast(IO[bytes], filesystem.open(path, "rb", block_size=ahead))
 
-        filesystem, path = fsspec.url_to_fs(self.location)
-        return cast(IO[bytes], filesystem.open(path, "rb"))
-
-    def open(self) -> IO[bytes]:
+    def open(self, ahead: int | None = None) -> IO[bytes]:
         if self.codec is None:
-            return self.open_stored()
+            return self.open_stored(ahead)
         return io.BufferedReader(
-            Decompressed(self.open_stored(), self.codec, limits.expansion(self.size), self._note_damage), 1 << 16
+            Decompressed(self.open_stored(ahead), self.codec, limits.expansion(self.size), self._note_damage), 1 << 16
         )
 
     def open_text(self) -> IO[str]:
@@ -169,13 +191,13 @@ class Source:
     def _note_damage(self, damage: str) -> None:
         self.damage = damage
 
-    def __reduce__(self) -> tuple[type["Source"], tuple[object, ...]]:
+    def __getstate__(self) -> dict[str, object]:
         # A worker reads the head again more cheaply than it can be sent.
-        return Source, (self.name, self.location, self.named, self.damage, self.workbook, self.temporary)
+        return {name: value for name, value in vars(self).items() if name not in _HEADS}
 
     def forget_head(self) -> None:
         """Free what recognising it cached, for a source that waits in a long queue."""
-        for cached in ("head", "head_text"):
+        for cached in _HEADS:
             vars(self).pop(cached, None)
 
 
@@ -185,6 +207,14 @@ class Unread:
 
     name: str
     cause: str
+
+
+def in_store(url: str) -> tuple[Any, str]:
+    """The fsspec file system that holds `url`, and the path in it."""
+    require_extra("cluster", "s3fs" if url.startswith("s3") else "fsspec", "An object store")
+    import fsspec
+
+    return cast(tuple[Any, str], fsspec.url_to_fs(url))
 
 
 def cause_of(error: Exception) -> str:

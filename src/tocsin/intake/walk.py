@@ -12,16 +12,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Self
 
-from tocsin.errors import InputError, require_extra
+from tocsin.errors import InputError
 from tocsin.intake import archives, limits
 from tocsin.intake.compression import codec_of
-from tocsin.intake.source import Source, Unread, cause_of
+from tocsin.intake.source import Source, Unread, cause_of, in_store
 
 Input = str | os.PathLike[str] | Source
 Found = Iterator[Source | Unread]
 
 _STORE = re.compile(r"(s3|s3a|gs|gcs|az|abfs|abfss|hdfs)://")
 _KEPT_IN_MEMORY = 64 * limits.MIB
+_REQUESTS_AT_ONCE = 32
+_HEADS_AT_ONCE = 256
 
 
 def is_store(argument: str) -> bool:
@@ -124,20 +126,31 @@ class Walker:
             yield from self._unpack_outermost(source)
 
     def _store(self, url: str) -> Found:
-        require_extra("cluster", "fsspec", "Reading from an object store")
-        import fsspec
+        from concurrent.futures import ThreadPoolExecutor
 
         try:
-            filesystem, root = fsspec.url_to_fs(url)
-            paths = sorted(filesystem.find(root))
+            filesystem, root = in_store(url)
+            sizes = {path: facts["size"] for path, facts in filesystem.find(root, detail=True).items()}
         except Exception as error:  # Each store's client has errors of its own.
             yield Unread(url, cause_of(error))
             return
-        if not paths:
+        if not sizes:
             yield Unread(url, "no such file or directory")
-        for path in paths:
+
+        def with_head(path: str) -> Source | Unread:
             location = filesystem.unstrip_protocol(path)
-            yield from self._unpack_outermost(Source(location, location, named=path == root))
+            source = Source(location, location, named=path == root, listed_size=sizes[path])
+            try:
+                source.fetch_head()
+            except Exception as error:  # As above.
+                return Unread(location, cause_of(error))
+            return source
+
+        paths = sorted(sizes)
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            for start in range(0, len(paths), _HEADS_AT_ONCE):
+                for found in pool.map(with_head, paths[start : start + _HEADS_AT_ONCE]):
+                    yield from self._unpack_outermost(found) if isinstance(found, Source) else [found]
 
     def _unpack_outermost(self, source: Source) -> Found:
         try:

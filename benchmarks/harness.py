@@ -32,6 +32,9 @@ class Timing:
     cpu: float
     wall: float
 
+    def __str__(self) -> str:
+        return f"{self.cpu:.2g} | {self.wall:.2g}"
+
 
 def programs() -> Path:
     """The benign corpus."""
@@ -56,7 +59,7 @@ class Cost(Timing):
     peak_mib: int
 
     def __str__(self) -> str:
-        return f"{self.cpu:.2g} | {self.wall:.2g} | {self.peak_mib}"
+        return f"{super().__str__()} | {self.peak_mib}"
 
 
 # A child's peak starts from its parent's size, so a small process in between does the measuring.

@@ -7,7 +7,9 @@ import shutil
 import sys
 import tempfile
 from collections import deque
+from contextlib import ExitStack
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import httpx
@@ -16,7 +18,7 @@ import polars as pl
 
 import tocsin
 from benchmarks import harness
-from benchmarks.harness import SHARED, command_cost, measure
+from benchmarks.harness import SHARED, Timing, command_cost, measure
 from benchmarks.running_service import TOKEN, running_service
 from benchmarks.speed import events, metrics, pe, url
 from benchmarks.synthetic_traffic import write_pcap, write_zeek
@@ -66,14 +68,26 @@ INPUTS = (
 )
 
 
-def upload(port, path):
-    files = [
-        ("file", (one.name, one.read_bytes())) for one in (sorted(path.rglob("*.exe")) if path.is_dir() else [path])
-    ]
-    reply = httpx.post(
-        f"http://127.0.0.1:{port}/v1/scan", files=files, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=600
-    )
-    reply.raise_for_status()
+def upload(service, kind, path):
+    """Until the service has also stored what it keeps."""
+    with ExitStack() as stack:
+        if path.is_dir():
+            files = [("file", (one.name, one.read_bytes())) for one in sorted(path.rglob("*.exe"))]
+        else:
+            files = [("file", (path.name, stack.enter_context(path.open("rb"))))]
+        url, headers = f"http://127.0.0.1:{service.port}/v1/scan", {"Authorization": f"Bearer {TOKEN}"}
+        request = httpx.Request("POST", url, params={"kind": kind}, files=files, headers=headers)
+        service.connect().request("POST", request.url.raw_path.decode(), request.stream, dict(request.headers))
+    service.connect().send("/v1/findings?limit=1", method="GET")
+
+
+def timings_of(path, kind, scanner, service, model_options):
+    """On the command line, in Python and over HTTP, where the CPU time is the service's and its workers'."""
+    cli = command_cost("scan", path, "--kind", kind, "--jobs", 1, "--format", "jsonl", *model_options)
+    python = measure(lambda: deque(scanner.scan(path), maxlen=0))
+    before = service.cpu_seconds()
+    wall = measure(partial(upload, service, kind, path)).wall
+    return cli, python, Timing(service.cpu_seconds() - before, wall)
 
 
 def scans(scratch):
@@ -82,23 +96,28 @@ def scans(scratch):
     harness.tocsin("train", "trace", SHARED / "trace/MalBehavD-V1.csv.gz", "--label", "labels", "-o", models[1])()
     harness.tocsin("train", "table", scratch / "train.csv", "--label", "label", "-o", models[2])()
     model_options = [word for model in models for word in ("--model", model)]
-    print("| Kind | Input | CLI CPU s | CLI wall s | CLI peak MiB | Python CPU s | HTTP wall s |\n" + "|---" * 7 + "|")
+    print("| Kind | Input | CLI CPU s | Wall s | Peak MiB | Python CPU s | Wall s | HTTP CPU s | Wall s |")
+    print("|---" * 9 + "|")
+    growth = []
     with running_service(scratch / "state", *model_options) as service:
         for kind, unit, write, tiny, usual in INPUTS:
             scanner = tocsin.Scanner(kind=kind, models=models, jobs=1)
-            for count in (tiny, usual, 10 * usual):
-                write(path := scratch / f"{unit}-{count}", count)
-
-                def in_python(path=path, scanner=scanner):
-                    deque(scanner.scan(path), maxlen=0)
-
-                # A table is never guessed, and a request cannot name its kind.
-                over_http = None if kind == "table" else partial(upload, service.port, path)
-                for job in filter(None, (in_python, over_http)) if count == tiny else ():
-                    job()
-                cli = command_cost("scan", path, "--kind", kind, "--jobs", 1, "--format", "jsonl", *model_options)
-                http = f"{measure(over_http).wall:.2g}" if over_http else ""
-                print(f"| {kind} | {count:,} {unit} | {cli} | {measure(in_python).cpu:.2g} | {http} |", flush=True)
+            paths = {count: scratch / f"{unit}-{count}" for count in (tiny, usual, 10 * usual)}
+            for count, path in paths.items():
+                write(path, count)
+            # The sizes take turns, so that no cache holds an input from its last round.
+            rounds = [
+                [timings_of(path, kind, scanner, service, model_options) for path in paths.values()] for _ in range(3)
+            ]
+            timings = [
+                [min(tries, key=attrgetter("wall")) for tries in zip(*size, strict=True)]
+                for size in zip(*rounds, strict=True)
+            ]
+            for count, best in zip(paths, timings, strict=True):
+                print(f"| {kind} | {count:,} {unit} | {' | '.join(map(str, best))} |", flush=True)
+            ratios = (f"{large.wall / usual.wall:.1f}" for usual, large in zip(*timings[1:], strict=True))
+            growth.append(f"| {unit} | {' | '.join(ratios)} |")
+    print("\n| Wall time for ten times the | CLI | Python | HTTP |\n|---|---|---|---|", *growth, sep="\n")
 
 
 def other_commands(scratch):

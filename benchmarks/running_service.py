@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import psutil
 
 TOKEN = "benchmark"
 
@@ -23,6 +24,11 @@ class Running:
     def connect(self) -> "Client":
         return Client(http.client.HTTPConnection("127.0.0.1", self.port))
 
+    def cpu_seconds(self) -> float:
+        """Of the service and of its workers, past and present."""
+        service = psutil.Process(self.pid)
+        return sum(sum(process.cpu_times()[:4]) for process in (service, *service.children()))
+
 
 @dataclass
 class Client:
@@ -30,7 +36,10 @@ class Client:
 
     def send(self, path: str, body: object = None, method: str = "POST") -> bytes:
         headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-        self.connection.request(method, path, None if body is None else msgspec.json.encode(body), headers)
+        return self.request(method, path, None if body is None else msgspec.json.encode(body), headers)
+
+    def request(self, method: str, path: str, body: object, headers: dict[str, str]) -> bytes:
+        self.connection.request(method, path, body, headers)
         reply = self.connection.getresponse()
         content = reply.read()
         if reply.status != 200:

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from threading import Lock
+from threading import Event, Lock
 
 from tocsin.findings import Finding
 from tocsin.service.examples import Example
@@ -29,7 +29,7 @@ class Memory:
     def __init__(self, store: Store, models: LiveModels) -> None:
         self._store, self._models = store, models
         self._writer = ThreadPoolExecutor(1, "tocsin-store")
-        self._lock = Lock()
+        self._lock, self._awaited = Lock(), Event()
         self._findings: list[Finding] = []
         self._examples: dict[str, Example] = {}
         self._ordinary: list[tuple[int, Example | str]] = []
@@ -64,6 +64,7 @@ class Memory:
 
     def settle(self) -> None:
         """Return once everything remembered so far can be read."""
+        self._awaited.set()
         self._writer.submit(self._write).result()
 
     def record_claims(self, found: Sequence[Finding], **claims: Sequence[bool]) -> None:
@@ -105,10 +106,11 @@ class Memory:
         return max(-math.log10(max(rate, 1e-9)), 0) + 2 * (finding.verdict == "malicious")
 
     def _write_soon(self) -> None:
-        time.sleep(_GATHER_SECONDS)
+        self._awaited.wait(_GATHER_SECONDS)
         self._write()
 
     def _write(self) -> None:
+        self._awaited.clear()
         with self._lock:
             found, examples, ordinary = self._findings, self._examples, self._ordinary
             self._findings, self._examples, self._ordinary, self._scheduled = [], {}, [], False

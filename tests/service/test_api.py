@@ -1,6 +1,8 @@
 import io
 import json
+import os
 import random
+import re
 import shutil
 import sqlite3
 import ssl
@@ -222,6 +224,24 @@ def test_schemathesis_finds_no_server_error(start, tmp_path):
     command += ["-H", f"Authorization: {service.client.headers['Authorization']}"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, "passed" in run.stdout) == (0, True), run.stdout
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_the_documented_request(service, examples):
+    command = re.search(r"^curl .*", (examples.parent / "docs/service.md").read_text(), re.MULTILINE)[0]
+    command = command.replace("http://127.0.0.1:8747", service.url)
+    environment = os.environ | {"TOCSIN_TOKEN": "test-token", "no_proxy": "*"}
+    reply = subprocess.run(command, shell=True, cwd=examples.parent, env=environment, capture_output=True, check=True)
+    assert json.loads(reply.stdout)["findings"][0]["source"] == "invoice.eml"
+
+
+def test_workers_end_when_the_service_is_killed(start, lure):
+    service = start()
+    service.upload("links.txt", lure.encode())
+    workers = [each for each in psutil.Process(service.process.pid).children() if "popen_loky" in str(each.cmdline())]
+    service.process.kill()
+    left = psutil.wait_procs(workers, timeout=5)[1]
+    assert (len(workers), [each for each in left if each.status() != psutil.STATUS_ZOMBIE]) == (1, [])
 
 
 def test_the_documented_commands(run_documented, service, tmp_path):

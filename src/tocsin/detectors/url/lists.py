@@ -18,8 +18,8 @@ from tocsin.intake.source import Source, cause_of
 # `--allow` also takes the hashes of programs, which may share a file with links.
 _HASH_LINE = re.compile(r"\\?[0-9a-f]{64}\b", re.IGNORECASE)
 _DECORATION = re.compile(r"^\*?\.|\s+#.*")
-_HOSTS_LINE = re.compile(r"(?:\d+(?:\.\d+){3}|[\da-f]*:[\da-f]*:[\w:%]*)\s+(.+)", re.IGNORECASE)
-_HOSTS_NAME = re.compile(r"(?!\S*localdomain\b)(?<!\S)\S+\.[^\W\d]\S*")
+# The addresses that hosts files block with, and those of their usual first lines.
+_HOSTS_LINE = re.compile(r"(?:0\.0\.0\.0|127\.[\d.]+|255\.[\d.]+|::1?|f[ef]\w\w::\S*)\s+(.+)")
 
 
 class Listing(NamedTuple):
@@ -78,9 +78,9 @@ def _entries(path: str) -> Iterator[Link]:
 
 def _names(line: str) -> list[str]:
     """A line of a hosts file can have several, and the machine's own names are no entries."""
-    if hosts := _HOSTS_LINE.fullmatch(line):
-        return _HOSTS_NAME.findall(hosts[1])
-    return [] if line.endswith(("localhost", "localdomain")) else [line]
+    hosts = _HOSTS_LINE.fullmatch(line)
+    names = [name for name in hosts[1].split() if "." in name] if hosts else [line]
+    return [name for name in names if name not in ("localhost", "localhost.localdomain")]
 
 
 @dataclass

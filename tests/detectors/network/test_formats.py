@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import ipaddress
 import json
 import struct
 from datetime import UTC, datetime
@@ -17,7 +16,6 @@ import tocsin
 from benchmarks.synthetic_traffic import PACKETS_PER_FLOW, write_pcap
 from tocsin.detectors import load_detector
 from tocsin.detectors.network.capture import decoding, framing
-from tocsin.detectors.network.community_id import community_id
 from tocsin.detectors.network.spellings import ZEEK_DEFAULT_HEADER
 from tocsin.detectors.routing import route
 from tocsin.options import ScanOptions
@@ -310,11 +308,11 @@ def test_flows_agree_with_nfstream(shared, name, link_header):
 
 
 def test_community_ids_match_the_specification(shared):
-    for vector in json.loads(gzip.decompress((shared / "network/community-id/baseline_deflt.json.gz").read_bytes())):
-        src, dst = (ipaddress.ip_address(vector[name]).packed for name in ("saddr", "daddr"))
-        assert (
-            community_id(vector["proto"], src, vector["sport"] or 0, dst, vector["dport"] or 0) == vector["communityid"]
-        )
+    vectors = json.loads(gzip.decompress((shared / "network/community-id/baseline_deflt.json.gz").read_bytes()))
+    names = ("saddr", "sport", "daddr", "dport", "proto")
+    lines = [(number, *(vector[name] or 0 for name in names), "SF") for number, vector in enumerate(vectors)]
+    table, _ = flow_table(delimited("ts,src,src_port,dst,dst_port,proto,state", lines).encode())
+    assert table["community_id"].to_list() == [vector["communityid"] for vector in vectors]
 
 
 def test_real_exports_are_read_whole_and_cut_ones_are_not(shared):

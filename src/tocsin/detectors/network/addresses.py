@@ -61,11 +61,16 @@ class Addresses:
     def __len__(self) -> int:
         return len(self.words)
 
-    def packed(self, code: int) -> bytes:
-        return bytes(self.words[code].astype(">u8").tobytes()).removeprefix(_MAPPED)
+    def octets(self, codes: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """Sixteen for each code. An IPv4 address is the last four."""
+        return self.words[codes].astype(">u8").view(np.uint8)
+
+    def is_ipv4(self, codes: NDArray[np.int64]) -> Mask:
+        high, low = self.words[codes].T
+        return np.asarray((high == 0) & (low >> np.uint64(32) == 0xFFFF))
 
     def text(self, code: int) -> str:
-        raw = self.packed(code)
+        raw = self.words[code].astype(">u8").tobytes().removeprefix(_MAPPED)
         return socket.inet_ntop(socket.AF_INET if len(raw) == 4 else socket.AF_INET6, raw)
 
     def texts(self) -> pl.Series:

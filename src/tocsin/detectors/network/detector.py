@@ -8,10 +8,11 @@ import polars as pl
 
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.network import flow_features, thresholds
+from tocsin.detectors.network.community_id import community_ids
 from tocsin.detectors.network.habits import Habits
 from tocsin.detectors.network.health import health_curve
 from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist, survey_notes
-from tocsin.detectors.network.report import community_ids, finding_for
+from tocsin.detectors.network.report import finding_for
 from tocsin.detectors.network.signs import outliers
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.tables import PROTOCOLS
@@ -79,7 +80,7 @@ class NetworkDetector(Detector[Traffic]):
             "dst_port",
             pl.col("^.*_(packets|bytes)$"),
             pl.col("state", "service").cast(pl.String),
-            community_id=pl.Series(community_ids(scene.flows, batch)),
+            community_id=community_ids(scene.flows, batch.addresses),
             uid=batch.uids.gather(scene.flows["row"]),
             source=pl.lit(batch.source),
         )

@@ -5,10 +5,9 @@ import math
 import numpy as np
 import polars as pl
 
-from tocsin.detectors.network.community_id import community_id
+from tocsin.detectors.network.community_id import community_ids
 from tocsin.detectors.network.incidents import Incident
 from tocsin.detectors.network.signs.scene import Scene
-from tocsin.detectors.network.traffic import Traffic
 from tocsin.findings import Curve, Entities, FalseAlarms, Finding, Reason, iso, stable_id
 from tocsin.learn.calibration import Calibration
 from tocsin.phrases import counted, lasting
@@ -57,20 +56,11 @@ def finding_for(incident: Incident, scene: Scene, calibration: Calibration, mode
             "anomaly": "collective" if incident.crowd > 1 else lead.anomaly,
             "points": incident.points,
             "uids": traffic.uids.gather(sample["row"]).drop_nulls().to_list(),
-            "community_ids": community_ids(sample, traffic),
+            "community_ids": community_ids(sample, traffic.addresses).to_list(),
             "wireshark": _wireshark(incident, host, [scene.text(peer) for peer in peers[: _MOST_SAMPLES + 1]]),
         },
         pictures=[_curve(scene, lead.host, first, last)],
     )
-
-
-def community_ids(flows: pl.DataFrame, traffic: Traffic) -> list[str]:
-    packed = {code: traffic.addresses.packed(code) for code in pl.concat([flows["src"], flows["dst"]]).unique()}
-    rows = flows.select("proto", "src", "src_port", "dst", "dst_port").iter_rows()
-    return [
-        community_id(proto, packed[src], src_port, packed[dst], dst_port)
-        for proto, src, src_port, dst, dst_port in rows
-    ]
 
 
 def _peers(flows: pl.DataFrame, host: int) -> pl.Series:

@@ -19,7 +19,12 @@ def find(scene: Scene) -> Iterator[Sign]:
     calls = scene.calls.filter(
         "src_local", ~pl.col("failed"), ~(pl.col("src").is_in(scene.survey.file_sharers) & UNUSUAL_PORT)
     )
-    large = calls.group_by("src", "dst").agg(
+    totals = calls.group_by("src", "dst").agg(sent=pl.sum("src_bytes"))
+    senders = totals.filter(pl.col("sent") > _ORDINARY_BYTES).collect()["src"].unique()
+    if senders.is_empty():
+        return
+    calls = calls.filter(pl.col("src").is_in(senders.implode()))
+    pairs = calls.group_by("src", "dst").agg(
         pl.col("dst_local").first(),
         sent=pl.sum("src_bytes"),
         received=pl.sum("dst_bytes"),
@@ -27,12 +32,8 @@ def find(scene: Scene) -> Iterator[Sign]:
         flows=pl.len(),
         span=(pl.col("start") + pl.col("duration")).max() - pl.min("start"),
     )
-    pairs = large.collect()
-    senders = pairs.filter(pl.col("sent") > _ORDINARY_BYTES)["src"].unique()
-    if not senders.is_empty():
-        pairs = pairs.filter(pl.col("src").is_in(senders.implode()))
-        yield from _uploads(scene, pairs)
-        yield from _outsized_flows(scene, calls.filter(pl.col("src").is_in(senders.implode())), pairs)
+    yield from _uploads(scene, collected := pairs.collect())
+    yield from _outsized_flows(scene, calls, collected)
 
 
 def _uploads(scene: Scene, pairs: pl.DataFrame) -> Iterator[Sign]:

@@ -21,6 +21,7 @@ NETWORK_ACTIONS = frozenset({"connect", "lookup"})
 HOST_ACTIONS = frozenset({"cleared", "service", "logon", "failed logon"})
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_PLAIN_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -56,7 +57,7 @@ def microseconds(text: str) -> int:
     moment = datetime.fromisoformat(text.removesuffix(" UTC"))
     if not 1600 < moment.year < 9999:
         raise ValueError("the time is out of range")
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+    return (moment - (_EPOCH if moment.tzinfo else _PLAIN_EPOCH)) // _MICROSECOND
 
 
 def number(value: Any) -> int:
@@ -71,7 +72,7 @@ def number(value: Any) -> int:
 
 def _text(fields: Fields, name: str) -> str:
     value = fields.get(name)
-    return "" if value in (None, "-", "?") else intern(str(value))
+    return "" if value is None or value in ("-", "?") else intern(str(value))
 
 
 def _sysmon(action: Action, target: str = "", text: str = "") -> Callable[[Fields], Event]:

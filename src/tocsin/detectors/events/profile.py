@@ -33,6 +33,10 @@ class Profile(NamedTuple):
     matches: tuple[tuple[Match, int], ...]
 
 
+_UNSTARTED = Profile((), frozenset(), ())
+
+
+@lru_cache(maxsize=1 << 14)
 def _actor(image: str, parent_image: str) -> Actor:
     name, parent = (file_name(path).removesuffix(".exe") for path in (image, parent_image))
     return Actor(name, place(image), parent, place(parent_image))
@@ -88,7 +92,7 @@ def command_matches(event: Event) -> tuple[Match, ...]:
 
 
 def profile(process: Process) -> Profile:
-    started = Profile((), frozenset(), ())
+    started = _UNSTARTED
     if start := process.start:
         parent_image = start.parent_image or (process.parent.image if process.parent else "")
         started = _of_start(process.image, parent_image, plain(decoded(start.text[:_LONGEST_TEXT])))

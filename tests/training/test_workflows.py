@@ -115,6 +115,8 @@ def test_select_keeps_the_informative_feature(sessions, save, tmp_path):
         ({"label": "label", "group": "constant"}, "too few distinct"),
         ({"label": "label", "parameters": {"depth": 3}}, "no parameter 'depth'"),
         ({"label": "label", "method": "forest", "parameters": {"trees": "many"}}, "forest could not be trained"),
+        ({"label": "label", "method": "lightgbm", "parameters": {"leaves": 1}}, "lightgbm could not be trained"),
+        ({"false_alarms": float("nan")}, "above 0"),
         ({"false_alarms": 5}, "a share"),
     ],
 )
@@ -155,3 +157,32 @@ def test_an_anomaly_method_trains_on_one_harmless_class_and_is_tested_on_both(se
     )
     _, result = train("table", save(sessions().filter(label="normal")), tmp_path / "m", options)
     assert result.figures["AUC"].value > 0.9
+
+
+@pytest.mark.parametrize("spelling", [("NORMAL", "Upload"), ("benign", "upload")])
+def test_another_spelling_of_the_labels_gives_the_same_figures(sessions, save, tmp_path, spelling):
+    new = sessions(seed=1)
+    respelled = save(new.with_columns(pl.col("label").replace(["normal", "upload"], spelling)), "new.csv")
+    options = TrainOptions(label="label", method="logistic", test=tuple(respelled))
+    _, tested = train("table", save(sessions()), tmp_path / "m", options)
+    expected = evaluate(tmp_path / "m", save(new))
+    for result in (tested, evaluate(tmp_path / "m", respelled)):
+        assert (result.figures, result.confusion) == (expected.figures, expected.confusion)
+        assert not any("never saw" in note for note in result.notes)
+
+
+def test_the_named_harmless_label_also_holds_for_a_feed_to_test_on(save, tmp_path):
+    def feed(start):
+        links = [f"http://10.1.{n}.1/@{n}" if n % 2 else f"https://site{n}.example/" for n in range(start, start + 40)]
+        return save(pl.DataFrame({"url": links, "label": [-1, 1] * 20}), f"{start}.csv")
+
+    options = TrainOptions(normal="-1", features="uci", method="c45", test=tuple(feed(100)))
+    assert train("url", feed(0), tmp_path / "m", options)[1].figures["AUC"].value == 1
+    assert evaluate(tmp_path / "m", feed(200)).figures["AUC"].value == 1
+
+
+def test_features_never_replace_their_input(cli, sessions, save, tmp_path):
+    [data] = save(sessions())
+    train("table", [data], tmp_path / "m", TrainOptions(label="label", method="logistic"))
+    run = cli("features", data, "--kind", "table", "--model", tmp_path / "m", "-o", data)
+    assert (run.status, "also an input" in run.stderr, pl.read_csv(data).height) == (2, True, 600)

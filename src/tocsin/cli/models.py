@@ -64,7 +64,9 @@ def show(
     from tocsin.learn import modelfile
     from tocsin.render import figures
 
-    loaded = modelfile.load(Path(model) if Path(model).is_file() else _shipped().get(model, Path(model)))
+    if not (path := Path(model) if Path(model).exists() else _shipped().get(model)):
+        raise TocsinError(f"{model}: no such file, and the shipped models with a card are {', '.join(_shipped())}")
+    loaded = modelfile.load(path)
     print(figures.as_json(loaded.manifest) if format == "json" else figures.card_text(loaded))
 
 

@@ -65,6 +65,8 @@ def command(
     """List the programs in a collection that are most like a file, or group the collection."""
     if not (file or save or clusters):
         raise TocsinError("name a FILE to look for, or pass --save or --clusters")
+    if save and save.is_file() and save.stat().st_size and not _is_index(save):
+        raise TocsinError(f"cannot write {save}: it exists and is not an index")
     import msgspec
 
     from tocsin.detectors.pe.similar import open_index, sketch_files
@@ -74,8 +76,6 @@ def command(
     samples, unread = sketch_files(file, view or (), options) if file else ([], [])
     index, not_indexed = open_index(where, view or (), options)
     if save:
-        if save.is_file() and (save.stat().st_size and not _is_index(save)):
-            raise TocsinError(f"cannot write {save}: it exists and is not an index")
         index.save(save)
     lines = [line for sample in samples for line in _matches(index, sample, top)]
     with shared.output_stream(None) as output:

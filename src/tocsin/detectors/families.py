@@ -1,6 +1,7 @@
 """What programs and traces share in using a family model: training it, and putting its answer into words."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -25,16 +26,14 @@ _LONGEST_NAME = 32
 
 
 def labelled_dataset(samples: Sequence[Sample], labels: Sequence[str], normal: str | None, notes: list[str]) -> Dataset:
-    """Of the samples that have a label, or of all if none has."""
-    if not any(labels):
-        dataset = dataset_of(samples, None, None)
+    """Of the samples that have a label, or of all if none has. A label keeps the letter case that it first had."""
+    spellings = {label.lower(): label for label in reversed(labels)}
+    if kept := [spellings[label.lower()] for label in labels if label]:
+        dataset = dataset_of(list(compress(samples, labels)), kept, harmless_label(np.array(kept), normal))
+        if unlabelled := len(labels) - len(kept):
+            notes = [*notes, f"{unlabelled:,} samples without a label were left out"]
     else:
-        kept = [label for label in labels if label]
-        chosen = [sample for sample, label in zip(samples, labels, strict=True) if label]
-        dataset = dataset_of(chosen, kept, harmless_label(np.array(kept), normal))
-        notes = notes + [f"{len(labels) - len(kept):,} samples without a label were left out"] * (
-            len(kept) < len(labels)
-        )
+        dataset = dataset_of(samples, None, None)
     caveats, counts = np.unique([note for sample in dataset.rows for note in sample.notes], return_counts=True)
     dataset.notes = notes + [f"{count:,} of the samples: {note}" for note, count in zip(caveats, counts, strict=True)]
     return dataset

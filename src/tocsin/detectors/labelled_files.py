@@ -102,9 +102,13 @@ def table_labels(names: Sequence[str], table: Path) -> list[str]:
     if not (layout := find_layout(source)) or len(layout.names) < 2:
         raise TocsinError(f"{table}: a table of labels needs two columns, the file's name and its class")
     rows = read_table(source, layout, columns=layout.names[:2]).drop_nulls().iter_rows()
-    classes = {name.lower(): label for name, label in [tuple(layout.names[:2]), *rows]}
-    files = [_SEPARATOR.split(name)[-1].lower() for name in names]
-    return [classes.get(file) or classes.get(file.partition(".")[0], "") for file in files]
+    classes = {_file_name(name): label for name, label in [tuple(layout.names[:2]), *rows]}
+    spellings = ((file, file.rpartition(".")[0], file.partition(".")[0]) for file in map(_file_name, names))
+    return [next(filter(None, map(classes.get, each)), "") for each in spellings]
+
+
+def _file_name(path: str) -> str:
+    return _SEPARATOR.split(path)[-1].lower()
 
 
 def labels_of(recordings: Sequence[Recording], label: str | None, normal: str | None) -> list[str]:

@@ -109,8 +109,7 @@ class Trainer:
 
     def contenders(self, dataset: Dataset, options: TrainOptions) -> list[str]:
         """The methods that `compare` races without `--method`."""
-        task = "anomaly" if dataset.labels is None else "classifier"
-        names = [name for name, method in methods.METHODS.items() if method.task == task and not method.extra]
+        names = [name for name, method in methods.METHODS.items() if method.task == "classifier" and not method.extra]
         return [name for name in names if name != "hybrid" or dataset.harmless is not None]
 
     def fit(self, dataset: Dataset, options: TrainOptions) -> Fitted:

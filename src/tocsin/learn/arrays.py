@@ -84,9 +84,13 @@ def to_shares(amounts: Floats) -> Floats:
 
 @contextmanager
 def fixed_effort() -> Iterator[None]:
-    """Iterations are capped on purpose, so scikit-learn's advice to raise the cap is of no use to the user."""
-    from sklearn.exceptions import ConvergenceWarning
+    """For scikit-learn's iterative fits. Their cap is on purpose, so its advice to raise that is of no use to the user.
 
-    with catch_warnings():
+    More threads mostly spin between such small steps.
+    """
+    from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
+
+    with catch_warnings(), one_blas_thread(), threadpool_limits(1, "openmp"):
         simplefilter("ignore", ConvergenceWarning)
         yield

@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from tocsin.learn.arrays import Floats
 
 
 def change_evidence(series: Floats, window: int, noise: Floats) -> Floats:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CATEGORIES_PER_COLUMN = 64
+_WHOLE_FRACTION = re.compile(r"^(-?\d+)[.,]0$")
 
 
 class TableEncoder(BaseEstimator):
@@ -55,8 +58,6 @@ class TableEncoder(BaseEstimator):
 
     def transform(self, table: pl.DataFrame) -> Matrix:
         """Encode the columns that were fitted, in any order, and ignore others."""
-        import polars as pl
-
         table = select_columns(table, self.columns)
         width = len(self.numbers_) + sum(len(values) + 1 for values in self.categories_.values())
         matrix = np.zeros((len(table), width))
@@ -64,8 +65,7 @@ class TableEncoder(BaseEstimator):
             matrix[:, position] = _numbers(table[name])
         offset = len(self.numbers_)
         for name, values in self.categories_.items():
-            codes = _text(table[name]).cast(pl.Enum(values), strict=False).to_physical().fill_null(len(values))
-            matrix[np.arange(len(table)), offset + codes.to_numpy().astype(np.intp)] = 1
+            matrix[np.arange(len(table)), offset + _codes(_text(table[name]), values)] = 1
             offset += len(values) + 1
         if not self.vectorisers_:
             return matrix
@@ -98,6 +98,19 @@ def select_columns(table: pl.DataFrame, needed: Sequence[str]) -> pl.DataFrame:
 
 def _text(column: pl.Series) -> pl.Series:
     return column.cast(str).fill_null("")
+
+
+def _codes(column: pl.Series, categories: list[str]) -> NDArray[np.intp]:
+    """Each value's place among the categories, or the place after them. Programs differ on True and on 80.0."""
+    places = {_plain(category): place for place, category in reversed(list(enumerate(categories)))}
+    places |= {category: place for place, category in enumerate(categories)}
+    seen = column.unique().to_list()
+    codes = [places.get(value, places.get(_plain(value), len(categories))) for value in seen]
+    return np.asarray(column.replace_strict(seen, codes).to_numpy(), np.intp)
+
+
+def _plain(value: str) -> str:
+    return value.lower() if value.lower() in ("true", "false") else _WHOLE_FRACTION.sub(r"\1", value)
 
 
 def _numbers(column: pl.Series) -> Floats:

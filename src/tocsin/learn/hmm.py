@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.kernels import kernel
+from tocsin.learn.arrays import Floats
 
-Floats = NDArray[np.float64]
 Symbols = NDArray[np.int8]
 
 

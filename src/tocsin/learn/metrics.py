@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tocsin.learn.arrays import Floats
 from tocsin.learn.dataset import Predictions
+from tocsin.learn.threads import one_blas_thread
 
 _RESAMPLES = 200
 _PER_CLASS = ("flagged", "precision", "recall", "f1")
@@ -58,6 +59,7 @@ class Evaluation:
     notes: list[str] = field(default_factory=list)
 
 
+@one_blas_thread()
 def evaluate(
     method: str,
     labels: NDArray[np.str_],
@@ -71,8 +73,7 @@ def evaluate(
     values = tally.figures(np.ones(len(labels)))
     random = np.random.default_rng(0)
     resamples = _RESAMPLES if len(labels) < 100_000 else _RESAMPLES // 4
-    with np.errstate(divide="ignore", invalid="ignore"):
-        draws = [tally.figures(random.poisson(size=units.max() + 1)[units].astype(float)) for _ in range(resamples)]
+    draws = [tally.figures(random.poisson(size=units.max() + 1)[units].astype(float)) for _ in range(resamples)]
     figures = {}
     for name, value in values.items():
         if np.isfinite(value):

@@ -239,7 +239,8 @@ def _check(dataset: Dataset, method: str, *, is_anomaly: bool, needs_labels: boo
     if dataset.labels is None and needs_labels:
         raise TocsinError("--select and --balance need labels; name their column with --label")
     if is_anomaly and dataset.is_harmless.sum() < 2:
-        raise TocsinError(f"{method} learns from harmless rows, and there are too few; name their label with --normal")
+        advice = "" if dataset.labels is None else "; name their label with --normal"
+        raise TocsinError(f"{method} learns from harmless rows, and there are too few{advice}")
     if dataset.labels is not None and not is_anomaly and len(np.unique(dataset.labels)) < 2:
         raise TocsinError(
             f"the rows left for training are all {dataset.labels[0]!s}: each class needs distinct rows in at least "

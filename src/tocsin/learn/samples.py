@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tocsin.learn import sketches
 from tocsin.learn.dataset import Dataset
 from tocsin.learn.sketches import Sketch
+from tocsin.learn.splits import digests
 
 
 @dataclass
@@ -66,6 +67,6 @@ def dataset_of(samples: Sequence[Sample], labels: Sequence[str] | None, harmless
         harmless,
         groups=sketches.clusters(np.array([[sample.content for sample in samples]]), sketches.NEAR_COPY),
         grouped_by="near-copy set",
-        identities=np.unique([sample.identity for sample in samples], return_inverse=True)[1].astype(np.uint64),
+        identities=digests(sample.identity.encode() for sample in samples),
         subjects=np.array([sample.name for sample in samples]),
     )

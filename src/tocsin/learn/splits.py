@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,12 @@ def identities(dataset: Dataset) -> NDArray[np.uint64]:
         contents = (rows.indices[a:b].astype(np.int64).tobytes() + rows.data[a:b].tobytes() for a, b in bounds)
     else:
         contents = (np.asarray(rows[row]).tobytes() for row in range(len(dataset)))
-    return np.frombuffer(b"".join(hashlib.blake2b(row, digest_size=8).digest() for row in contents), "<u8")
+    return digests(contents)
+
+
+def digests(contents: Iterable[bytes]) -> NDArray[np.uint64]:
+    """Identities that models store, to know their training rows again."""
+    return np.frombuffer(b"".join(hashlib.blake2b(each, digest_size=8).digest() for each in contents), "<u8")
 
 
 def units(dataset: Dataset) -> NDArray[np.intp]:

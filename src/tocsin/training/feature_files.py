@@ -18,12 +18,14 @@ from tocsin.options import ScanOptions
 from tocsin.scanner.arguments import is_link, link_recording
 from tocsin.scanner.assessor import Assessor
 from tocsin.scanner.dispatch import outcomes
+from tocsin.training.outputs import refuse_overwriting
 
 _BYTES_PER_SHARD = 64 << 20
 
 
 def write_features(inputs: Sequence[str], output: Path | str, options: TrainOptions) -> tuple[int, list[Coverage]]:
     """The number of rows written, and what became of each input. All inputs must be of one kind."""
+    refuse_overwriting(output, [*inputs, *options.scan.models])
     scan = msgspec.structs.replace(options.scan, features=options.features, views=options.views)
     links = [given for given in inputs if is_link(given, scan.kind)]
     with Walker(scan.password) as walker:

@@ -10,11 +10,14 @@ import numpy as np
 
 from tocsin.detectors.trainer import Trainer, TrainOptions, trainer_for
 from tocsin.errors import TocsinError
+from tocsin.intake.layout import key
 from tocsin.learn import methods, modelfile, splits
 from tocsin.learn.dataset import Dataset
 from tocsin.learn.giveaways import giveaways
 from tocsin.learn.metrics import Evaluation
 from tocsin.learn.modelfile import Card, Model
+from tocsin.training.label_checks import adapt_for_testing, check_for_training, listed
+from tocsin.training.outputs import refuse_overwriting
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
 from tocsin.workers.cluster import training_on
 
@@ -35,8 +38,7 @@ def train(
     _check_options(trainer, [options.method] if options.method else [], options)
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise TocsinError(f"cannot write {output}: {'it is a folder' if output.is_dir() else 'no such folder'}")
-    if any(output.exists() and Path(each).exists() and output.samefile(each) for each in (*inputs, *options.test)):
-        raise TocsinError(f"cannot write {output}: it is also an input")
+    refuse_overwriting(output, [*inputs, *options.test, options.label or ""])
     evaluation = None
     if (model := trainer.baseline(inputs, options)) is None:
         plan, options = _plan(trainer, inputs, options, [options.method] if options.method else [])
@@ -54,7 +56,8 @@ def evaluate(path: Path, inputs: Sequence[str], options: TrainOptions | None = N
     # The only foreign models that tocsin reads are those for programs.
     trainer = trainer_for(manifest.kind if manifest else "pe")
     model = (None if manifest else trainer.adopt(path)) or modelfile.load(path, feature_version=trainer.feature_version)
-    trained = msgspec.convert(model.manifest.settings.get("reading", {}), dict[str, str | tuple[str, ...] | None])
+    settings = model.manifest.settings
+    trained = msgspec.convert(settings.get("reading", {}), dict[str, str | tuple[str, ...] | None])
     inherited = {name: value for name, value in trained.items() if not getattr(options, name, True)}
     # These columns only had to be kept out of training, and new data need not have them.
     options = replace(options, **{name: inherited[name] for name in inherited.keys() - {"drop", "group", "time"}})  # type: ignore[arg-type]
@@ -62,12 +65,10 @@ def evaluate(path: Path, inputs: Sequence[str], options: TrainOptions | None = N
         fitted = trainer.restore(model)
     except TocsinError as error:
         raise TocsinError(f"{path}: {error}") from error
-    dataset = trainer.load(inputs, options)
+    dataset = _load(trainer, inputs, options)
     threshold = model.manifest.thresholds.get("suspicious")
-    notes = [
-        *dataset.notes,
-        *_check_test_labels(inputs, dataset, model.manifest.settings.get("classes", ()), threshold),
-    ]
+    classes, harmless = settings.get("classes", ()), settings.get("harmless")
+    notes = [*dataset.notes, *adapt_for_testing(inputs, dataset, classes, harmless, detects=threshold is not None)]
     if (columns := getattr(getattr(fitted, "encoder", None), "columns", None)) and dataset.identities is None:
         dataset = _narrowed(inputs, dataset, columns)
     identities, remembered = splits.identities(dataset), model.arrays.get("training_rows", np.empty(0, np.uint64))
@@ -130,7 +131,7 @@ def _check_options(trainer: Trainer, names: Sequence[str], options: TrainOptions
     for name in names:
         if name not in trainer.own_methods:
             methods.lookup(name, trainer.own_methods)
-    if options.false_alarms is not None and options.false_alarms <= 0:
+    if options.false_alarms is not None and not options.false_alarms > 0:
         raise TocsinError("--false-alarms must be above 0")
 
 
@@ -140,25 +141,36 @@ def _plan(
     """Also settles the options that the test data, and later `evaluate`, must be read with."""
     if (options.false_alarms or 0) >= 1:
         raise TocsinError("--false-alarms is a share of the harmless rows, such as 0.01 for 1%")
-    dataset = trainer.load(inputs, options)
+    dataset = _load(trainer, inputs, options)
     options = trainer.settled(dataset, options)
-    only_anomaly_methods = {methods.METHODS[name].task if name in methods.METHODS else "" for name in names} == {
-        "anomaly"
-    }
-    if not (only_anomaly_methods and dataset.is_harmless.all()):
-        _check_training_labels(inputs, dataset)
+    tasks = {methods.METHODS[name].task if name in methods.METHODS else "classifier" for name in names}
+    if not (tasks == {"anomaly"} and dataset.is_harmless.all()):
+        check_for_training(inputs, dataset)
+    if hasattr(dataset.rows, "schema") and dataset.rows.width > 1 and dataset.rows[:, -1].is_null().all():
+        # A separator at the end of each line makes such a column, which new data need not have.
+        dataset.rows = dataset.rows[:, :-1]
     if schema := getattr(dataset.rows, "schema", None):
         options = replace(options, categories=tuple(name for name, dtype in schema.items() if not dtype.is_numeric()))
-    options = replace(options, normal=dataset.harmless or options.normal)
+    options = replace(options, normal=options.normal or dataset.harmless)
     test = None
     if options.test:
         test = trainer.load(options.test, options)
-        classes = () if dataset.labels is None else np.unique(dataset.labels).tolist()
+        classes = () if dataset.labels is None or dataset.is_harmless.all() else np.unique(dataset.labels).tolist()
         detects = dataset.labels is None or dataset.harmless is not None
-        dataset.notes += _check_test_labels(options.test, test, classes if len(classes) > 1 else (), detects or None)
+        dataset.notes += adapt_for_testing(options.test, test, classes, dataset.harmless, detects=detects)
         if schema and test.identities is None:
             test = _narrowed(options.test, test, list(schema))
     return Plan.of(trainer, dataset, options, test), options
+
+
+def _load(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> Dataset:
+    """Figures from another split than the one asked for would mislead."""
+    dataset = trainer.load(inputs, options)
+    if options.time and dataset.times is None:
+        raise TocsinError(f"--time does not apply to this {trainer.kind} data")
+    if options.group and key(dataset.grouped_by) != key(options.group):
+        raise TocsinError(f"--group does not apply to this {trainer.kind} data")
+    return dataset
 
 
 def _narrowed(inputs: Sequence[str], dataset: Dataset, columns: list[str]) -> Dataset:
@@ -169,48 +181,6 @@ def _narrowed(inputs: Sequence[str], dataset: Dataset, columns: list[str]) -> Da
         return replace(dataset, rows=select_columns(dataset.rows, columns))
     except TocsinError as error:
         raise TocsinError(f"{', '.join(inputs)}: {error}") from error
-
-
-def _check_training_labels(inputs: Sequence[str], dataset: Dataset) -> None:
-    if dataset.labels is None:
-        return
-    classes = np.unique(dataset.labels).tolist()
-    if dataset.harmless is not None and dataset.harmless not in classes and len(classes) > 1:
-        raise TocsinError(
-            f"{', '.join(inputs)}: no row has the label {dataset.harmless!r}; there are {_listed(classes)}"
-        )
-    if len(classes) == 1:
-        raise TocsinError(
-            f"{', '.join(inputs)}: there is only one class, {classes[0]!r}. A classifier needs two; to learn what is "
-            "normal from these rows, leave the label column out with --drop instead of naming it with --label"
-        )
-    if dataset.harmless is None:
-        dataset.notes.append(
-            f"none of the classes ({_listed(classes)}) is known to be harmless, so the model names classes and has "
-            "no threshold; if one is, name it with --normal"
-        )
-
-
-def _check_test_labels(inputs: Sequence[str], dataset: Dataset, known: Sequence[str], threshold: object) -> list[str]:
-    """`threshold` is None for a model that only names classes."""
-    where = ", ".join(inputs)
-    if dataset.labels is None:
-        raise TocsinError(f"{where}: figures need labelled rows; name the label column with --label")
-    labels = np.unique(dataset.labels).tolist()
-    if threshold is None:
-        dataset.harmless = None
-    elif dataset.harmless is None or (
-        dataset.harmless not in labels and not set(labels) & set(known) and len(labels) > 1
-    ):
-        raise TocsinError(f"{where}: which of the labels ({_listed(labels)}) is harmless? Name it with --normal")
-    unknown = [label for label in labels if known and label not in known]
-    if threshold is None and len(unknown) == len(labels):
-        raise TocsinError(f"{where}: its labels ({_listed(labels)}) are not the model's ({_listed(known)})")
-    return [f"the model never saw the classes {_listed(unknown)}"] if unknown else []
-
-
-def _listed(labels: Sequence[str]) -> str:
-    return ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
 
 
 def _finished(trainer: Trainer, inputs: Sequence[str], plan: Plan, trial: Trial, options: TrainOptions) -> Model:
@@ -235,9 +205,9 @@ def _finished(trainer: Trainer, inputs: Sequence[str], plan: Plan, trial: Trial,
     content = f"{len(dataset):,} rows"
     if dataset.labels is not None:
         counts = zip(*np.unique(dataset.labels, return_counts=True), strict=True)
-        content += f" ({_listed([f'{count:,} {label}' for label, count in counts])})"
+        content += f" ({listed([f'{count:,} {label}' for label, count in counts])})"
     manifest.card = Card(
-        data=f"{content} from {_listed([Path(each).name for each in inputs])}",
+        data=f"{content} from {listed([Path(each).name for each in inputs])}",
         split=trial.evaluation.split if trial.evaluation else plan.description,
         figures=figures,
         notes=[*manifest.card.notes, *notes],

@@ -3,7 +3,9 @@ import polars as pl
 import pytest
 
 import tocsin
-from tocsin.training import TrainOptions, train
+from tocsin.errors import TocsinError
+from tocsin.options import ScanOptions
+from tocsin.training import TrainOptions, train, write_features
 
 RANDOM = np.random.default_rng(0)
 ROWS = pl.DataFrame(
@@ -89,3 +91,43 @@ def test_an_npz_with_python_objects_is_never_unpickled(model, tmp_path):
 def test_without_a_model_nothing_looks_clean(model):
     report = tocsin.scan(model.with_name("rows.csv"), kind="table")
     assert (report.exit_status, "needs --model" in report.coverage[0].notes[0]) == (2, True)
+
+
+def trained(path, **options):
+    train("table", [str(path)], path.with_name("model"), TrainOptions(label="label", method="logistic", **options))
+    return path.with_name("model")
+
+
+def test_a_scan_takes_another_false_alarm_rate(model):
+    report = tocsin.scan(model.with_name("rows.csv"), kind="table", model=model, false_alarms=0.2)
+    assert sum(int(finding.subject) <= 150 for finding in report.findings) == pytest.approx(30, abs=10)
+
+
+def test_categories_match_however_a_program_writes_truths_and_whole_numbers(tmp_path):
+    rows = ROWS.with_columns(admin=pl.col("Size") > 11, port=pl.when(pl.col("Size") > 10).then(443).otherwise(80))
+    rows.write_parquet(tmp_path / "rows")
+    model = trained(tmp_path / "rows", categories=("port",))
+    rows.with_columns(pl.col("admin").cast(str).str.to_uppercase(), pl.col("port") * 1.0).write_csv(tmp_path / "new")
+    assert scores(tmp_path / "new", model)[0] == scores(tmp_path / "rows", model)[0]
+
+
+def test_a_separator_after_each_line_is_not_asked_of_new_rows(model, tmp_path):
+    ROWS.write_csv(tmp_path / "rows", line_terminator=",\n")
+    clean = model.with_name("rows.csv")
+    assert scores(clean, trained(tmp_path / "rows"))[0] == pytest.approx(scores(clean, model)[0])
+
+
+def test_a_duration_is_a_number_and_a_column_may_be_called_row(tmp_path):
+    ROWS.select("label", row=pl.duration(milliseconds=pl.int_range(200))).write_parquet(tmp_path / "rows")
+    reading = ScanOptions(kind="table", models=(str(trained(tmp_path / "rows")),))
+    write_features([str(tmp_path / "rows")], tmp_path / "matrix", TrainOptions(scan=reading))
+    assert pl.read_parquet(tmp_path / "matrix").row(5, named=True) == {"row number": 6, "row": 0.005}
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [(b"\xff", "'when' holds neither numbers nor text"), (float("nan"), "no time in row 1")]
+)
+def test_a_column_that_cannot_be_used_is_named(tmp_path, cell, cause):
+    ROWS.with_columns(when=pl.lit(cell)).write_parquet(tmp_path / "rows")
+    with pytest.raises(TocsinError, match=cause):
+        trained(tmp_path / "rows", time="when")

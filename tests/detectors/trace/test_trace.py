@@ -8,9 +8,10 @@ import pytest
 
 import tocsin
 from tocsin.detectors.trainer import TrainOptions, trainer_for
+from tocsin.errors import TocsinError
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
-from tocsin.training.workflows import train
+from tocsin.training.workflows import evaluate, train
 
 COMMON = ["NtClose", "NtOpenKey", "LdrLoadDll", "NtQueryValueKey", "GetSystemInfo", "NtReadFile"]
 INJECTION = ["NtOpenProcess", "NtWriteVirtualMemory", "CreateRemoteThread"]
@@ -117,6 +118,56 @@ def test_the_public_tables_are_recognised_and_read(shared, name, rows):
     (recording,), _ = route([Source(name, path)])
     traces = list(read_traces(recording.parts[0], ScanOptions()))
     assert (recording.kind, len(traces) + recording.parts[0].coverage.skipped) == ("trace", rows)
+
+
+def labelled_table(path, seeds, labels=("benign", "injector")):
+    rows = [f"{labels[seed % len(labels)]},{' '.join(calls(seed, seed % 2))}\n" for seed in seeds]
+    path.write_text("".join(["label,calls\n", *rows]))
+    return [str(path)]
+
+
+def test_only_true_copies_count_as_seen_in_training(tmp_path):
+    old, new = labelled_table(tmp_path / "old.csv", range(20)), labelled_table(tmp_path / "new.csv", range(17, 50))
+    train("trace", old, tmp_path / "model", TrainOptions(folds=2))
+    result = evaluate(tmp_path / "model", new)
+    assert (result.rows, result.notes) == (30, ["3 rows that were also in training were left out"])
+    model, result = train("trace", old, tmp_path / "model", TrainOptions(folds=2, test=tuple(new)))
+    assert (model.manifest.card.data.startswith("17 rows"), result.rows) == (True, 33)
+
+
+@pytest.mark.parametrize("name", ["run.{}.json", "run.{}", "reports\\RUN.{}.json"])
+def test_a_table_of_labels_names_files_with_or_without_folder_and_extension(tmp_path, name):
+    (tmp_path / "reports").mkdir()
+    for seed in range(4):
+        (tmp_path / "reports" / f"run.{seed}.json").write_bytes(report(calls(seed, False)))
+    (tmp_path / "labels.csv").write_text("".join(f"{name.format(seed)},{'abba'[seed]}\n" for seed in range(4)))
+    dataset = trainer_for("trace").load([str(tmp_path / "reports")], TrainOptions(label=str(tmp_path / "labels.csv")))
+    assert dataset.labels.tolist() == list("abba")
+
+
+def test_labels_count_in_any_letter_case(tmp_path):
+    data = labelled_table(tmp_path / "rows.csv", range(20), ("Benign", "injector", "benign", "INJECTOR"))
+    assert train("trace", data, tmp_path / "model", TrainOptions(folds=2))[1].actual == ["Benign", "injector"]
+
+
+@pytest.mark.parametrize("option", ["group", "time"])
+def test_a_split_that_cannot_be_made_is_refused(tmp_path, option):
+    data = labelled_table(tmp_path / "rows.csv", range(20))
+    with pytest.raises(TocsinError, match=f"--{option} does not apply"):
+        train("trace", data, tmp_path / "model", TrainOptions(**{option: "day"}))
+
+
+@pytest.mark.parametrize("layout", ["one column", "numbered columns"])
+def test_the_header_between_joined_tables_is_no_trace(model, layout):
+    joined = LAYOUTS[layout] + LAYOUTS[layout].removeprefix("Exported traces\n")
+    (coverage,) = tocsin.scan(Source("traces.csv", joined.encode()), model=model).coverage
+    assert (coverage.status, coverage.read) == ("assessed", 6)
+
+
+def test_a_table_is_recognised_when_its_first_trace_is_long(model):
+    table = f"name,calls\nlong,{' '.join(calls(1, True) * 1000)}\n"
+    (finding,) = tocsin.scan(Source("traces.csv", table.encode()), model=model, all=True).findings
+    assert finding.details["calls"] == 27_000
 
 
 def register_trace(family, seed):

@@ -13,6 +13,7 @@ from tocsin.detectors.table.training import TRAINER
 from tocsin.errors import TocsinError
 from tocsin.findings import FalseAlarms, Finding, Reason, stable_id
 from tocsin.learn import modelfile
+from tocsin.learn.arrays import dense
 from tocsin.learn.encoding import match_columns
 from tocsin.learn.predictor import Contribution, Predictor
 
@@ -28,16 +29,20 @@ class TableDetector(Detector[Table]):
     def predictor(self) -> Predictor:
         return Predictor.from_model(self.model)
 
+    @property
+    def _threshold(self) -> float:
+        if self.options.false_alarms and self.model.calibration:
+            return self.model.calibration.threshold(self.options.false_alarms)
+        return self.model.manifest.thresholds.get("suspicious", np.inf)
+
     def read(self, recording: Recording) -> Iterator[Table]:
         return read_tables(recording)
 
     def features(self, batch: Table) -> pl.DataFrame:
         """The matrix that the model sees."""
-        from tocsin.learn.arrays import dense
-
         numbers, rows = self._typed(batch)
-        matrix = dense(self.predictor.matrix(rows))
-        return pl.DataFrame(matrix, self.predictor.feature_names(), orient="row").insert_column(0, numbers)
+        matrix = pl.DataFrame(dense(self.predictor.matrix(rows)), self.predictor.feature_names(), orient="row")
+        return matrix.insert_column(0, numbers.alias("row number" if "row" in matrix.columns else "row"))
 
     def findings(self, batch: Table) -> Iterator[Finding]:
         numbers, rows = self._typed(batch)
@@ -45,7 +50,7 @@ class TableDetector(Detector[Table]):
             return
         predictor, calibration, source = self.predictor, self.model.calibration, batch.part.source.name
         predictions = predictor.predict(rows)
-        flagged = predictions.scores >= self.model.manifest.thresholds.get("suspicious", np.inf)
+        flagged = predictions.scores >= self._threshold
         labels = predictions.labels(predictor.harmless, flagged)
         if calibration is None:
             batch.part.coverage.note(
@@ -90,7 +95,7 @@ class TableDetector(Detector[Table]):
                     count, f"row {table.first_row + first}: {found} is {table.frame[first, found]!r}, not a number"
                 )
                 unreadable |= wrong
-        numbers = pl.int_range(table.first_row, table.first_row + len(table.frame), eager=True).alias("row")
+        numbers = pl.int_range(table.first_row, table.first_row + len(table.frame), eager=True)
         return numbers.filter(~unreadable), pl.DataFrame(columns).filter(~unreadable)
 
 

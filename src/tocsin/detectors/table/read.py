@@ -31,13 +31,16 @@ class Table:
         column = self.frame[name]
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return column.cast(pl.Float64), pl.repeat(False, len(column), eager=True)
-        text = column.cast(pl.String)
+        text = self.text(name)
         values = numbers(text, self.separator)
         wrong = values.is_null() & text.is_not_null()
         return values, wrong & ~is_missing(text) if wrong.any() else wrong
 
     def text(self, name: str) -> pl.Series:
-        return self.frame[name].cast(pl.String).replace("", None)
+        try:
+            return self.frame[name].cast(pl.String).replace("", None)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"the column {name!r} holds neither numbers nor text") from error
 
 
 def read_tables(recording: Recording) -> Iterator[Table]:
@@ -69,7 +72,8 @@ def _parquet(part: Part) -> Iterator[Table]:
 
 
 def _typed(part: Part, frame: pl.DataFrame) -> Table:
-    """A list of tokens becomes a sequence column."""
+    """A list of tokens becomes a sequence column, and a duration its seconds."""
+    frame = frame.with_columns(pl.selectors.duration().dt.total_seconds(fractional=True))
     lists = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.List | pl.Array)]
     frame = frame.with_columns(pl.col(name).cast(pl.List(pl.String)).list.join(" ") for name in lists)
     return Table(part, frame, categories={name for name, dtype in frame.schema.items() if not dtype.is_numeric()})

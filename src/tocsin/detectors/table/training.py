@@ -60,8 +60,8 @@ def _dataset(tables: list[Table], options: TrainOptions, notes: list[str]) -> Da
         dataset.groups, dataset.grouped_by = text(group).fill_null("").rank("dense").to_numpy(), group
     if time:
         times = typed(time)
-        if times.dtype == pl.String:
-            times = parse_times(times, options.scan.timezone, options.scan.dates)
+        is_text = times.dtype == pl.String
+        times = parse_times(times, options.scan.timezone, options.scan.dates) if is_text else times.fill_nan(None)
         if times.has_nulls():
             raise InputError(f"the column {time!r} has no time in row {times.is_null().arg_true()[0] + 1}")
         dataset.times = np.asarray(times.to_physical())

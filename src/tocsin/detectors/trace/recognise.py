@@ -3,7 +3,7 @@
 import re
 
 from tocsin.intake.layout import Layout, find_layout, key
-from tocsin.intake.source import Source
+from tocsin.intake.source import HEAD_BYTES, Source
 
 # A report's behaviour can begin far past the head, so its first sections must do.
 _REPORT = re.compile(r'"behavior"\s*:\s*\{|"info"\s*:\s*\{(?=.{0,3000}"(started|package)")(?=.{0,3000}"machine")', re.S)
@@ -18,10 +18,11 @@ def count_apis(cells: list[str]) -> int:
     return sum(bool(_API.fullmatch(cell)) for cell in cells)
 
 
-def _is_table(layout: Layout) -> bool:
-    if layout.find(*SEQUENCE_COLUMNS) in layout.names:
-        at = layout.names.index(str(layout.find(*SEQUENCE_COLUMNS)))
-        return any(len(row) > at and " " in row[at] for row in layout.sample)
+def _is_table(layout: Layout, source: Source) -> bool:
+    if column := layout.find(*SEQUENCE_COLUMNS):
+        at = layout.names.index(column)
+        first_row_is_longer_than_head = not layout.sample and len(source.head) == HEAD_BYTES
+        return first_row_is_longer_than_head or any(len(row) > at and " " in row[at] for row in layout.sample)
     return any(count_apis(row) >= _FEWEST_APIS for row in (layout.names, *layout.sample[:20]))
 
 
@@ -37,7 +38,7 @@ def recognise(source: Source, forced: bool) -> str | None:
         return None
     named = set(map(key, SEQUENCE_COLUMNS))
     layout = find_layout(source, lambda cells: not named.isdisjoint(map(key, cells))) or find_layout(source)
-    return "table" if layout and ((forced and source.named) or _is_table(layout)) else None
+    return "table" if layout and ((forced and source.named) or _is_table(layout, source)) else None
 
 
 def group(source: Source, format: str) -> str | None:

@@ -26,6 +26,7 @@ class _Columns(NamedTuple):
     calls: slice
     name: int | None
     label: int | None
+    header: list[str]
 
 
 def _position(layout: Layout, wanted: str | None, usual: tuple[str, ...]) -> int | None:
@@ -51,29 +52,37 @@ def _columns(source: Source, label: str | None, sequence: str | None) -> tuple[s
     if layout := _header(source, sequence):
         name, labelled = _position(layout, None, _NAME_COLUMNS), _position(layout, label, _LABEL_COLUMNS)
         if (at := _position(layout, sequence, SEQUENCE_COLUMNS)) is not None:
-            return layout.separator, _Columns(layout.skip_lines, slice(at, at + 1), name, labelled)
+            return layout.separator, _Columns(layout.skip_lines, slice(at, at + 1), name, labelled, layout.names)
         numbered = [at for at, column in enumerate(layout.names) if _NUMBERED.fullmatch(key(column))]
         end = None if numbered[-1] == len(layout.names) - 1 else numbered[-1] + 1
-        return layout.separator, _Columns(layout.skip_lines, slice(numbered[0], end), name, labelled)
+        return layout.separator, _Columns(layout.skip_lines, slice(numbered[0], end), name, labelled, layout.names)
     # Without a header, a row starts with the sample's names and hashes.
     if label or sequence or not (layout := find_layout(source, lambda cells: count_apis(cells) > 0)):
         raise InputError(
             f"it has no column {label or sequence!r}" if label or sequence else "no column of calls was found"
         )
     first = next(at for at, cell in enumerate(layout.names) if not _NO_CALL.fullmatch(cell))
-    return layout.separator, _Columns(layout.skip_lines - 1, slice(first, None), 0 if first else None, None)
+    return layout.separator, _Columns(layout.skip_lines - 1, slice(first, None), 0 if first else None, None, [])
 
 
 def read_table(part: Part, label: str | None = None, sequence: str | None = None) -> Iterator[Trace]:
     separator, columns = _columns(part.source, label, sequence)
+    places, heading = (columns.name, columns.label), columns.header[columns.calls][:3]
+
+    def holds_a_trace(row: list[str]) -> bool:
+        """Files that were joined repeat their header."""
+        return any(map(str.strip, row)) and not (
+            heading and [cell.strip() for cell in row[columns.calls][:3]] == heading
+        )
+
     with part.source.open_text() as stream:
         rows = csv.reader(islice(stream, columns.first_line, None), delimiter=separator, skipinitialspace=True)
         try:
-            for number, row in enumerate(filter(lambda row: any(map(str.strip, row)), rows), 1):
+            for number, row in enumerate(filter(holds_a_trace, rows), 1):
                 if not (calls := list(filter(None, _BETWEEN_CALLS.split(" ".join(row[columns.calls]))))):
                     part.coverage.skip(1, "some rows have no calls: those samples did not run, or hid from the tracer")
                     continue
-                name, its_label = (row[at].strip() if at is not None and at < len(row) else "" for at in columns[2:])
+                name, its_label = (row[at].strip() if at is not None and at < len(row) else "" for at in places)
                 sha256 = name.lower() if _SHA256.fullmatch(name.lower()) else ""
                 yield Trace(name or f"row {number}", calls, [], sha256, re.sub(r"^(\d+)[.,]0$", r"\1", its_label))
         except csv.Error as error:

@@ -44,7 +44,7 @@ class TraceTrainer(Trainer):
             label_of = dict(zip(map(id, collection.recordings), folders, strict=True))
             read = collection.read(partial(_samples, options), collection.recordings, options.scan)
             found = [(sample, label or label_of[id(each)]) for each, samples in read for sample, label in samples]
-        collection.require(found, "no trace with calls")
+        collection.require(found, "no trace that can be used")
         return [sample for sample, _ in found], [label for _, label in found], collection.notes
 
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:

@@ -45,4 +45,4 @@ class ClusterLabelling(KMeansDistance):
         radii = np.sqrt(np.bincount(member, self._score(rows), len(sizes)) / np.maximum(sizes, 1))
         compact = radii * _COMPACT < np.median(radii)
         attacks = (sizes < _SMALL * sizes.mean()) | (compact & (sizes[compact].sum() < len(rows) / 2))
-        self.attack_centres_, self.centres_ = self.centres_[attacks], self.centres_[~attacks]
+        self.centres_ = self.centres_[~attacks]

@@ -68,7 +68,10 @@ class LightGBM(Classifier):
             booster = train_sharded(cluster, parameters, self.trees, rows, codes, weights)
         else:
             data = lightgbm.Dataset(rows, codes, weight=weights, params=parameters)
-            booster = lightgbm.train(parameters, data, self.trees)
+            try:
+                booster = lightgbm.train(parameters, data, self.trees)
+            except lightgbm.basic.LightGBMError as error:
+                raise ValueError(str(error).partition(" at /")[0]) from error
         self.text_ = booster.model_to_string()
         self.feature_importances_ = booster.feature_importance("gain")
 

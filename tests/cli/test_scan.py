@@ -110,6 +110,17 @@ def test_a_wrong_call_leaves_the_earlier_output(cli, examples, tmp_path, wrong):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
+def test_evidence_is_never_the_output(cli, clean_log):
+    before = clean_log.read_bytes()
+    run = cli("scan", clean_log, "-o", clean_log.name, cwd=clean_log.parent)
+    assert (run.status, "is also an input" in run.stderr, clean_log.read_bytes()) == (2, True, before)
+
+
+def test_a_bare_domain_is_a_missing_file_with_a_hint(cli):
+    assert "if example.com is a link" in cli("scan", "example.com").stderr
+    assert (cli("scan", "case.zip").stderr, cli("scan", "example.com", "--kind", "url").stderr) == ("", "")
+
+
 def test_options_come_from_the_command_then_variables_then_the_file(cli, clean_log, tmp_path):
     (tmp_path / "config.toml").write_text('local = "10.0.0.0/24"\n[scan]\nformat = "csv"\n')
     arguments = ("--config", tmp_path / "config.toml", "scan", clean_log)

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from tocsin import render
 from tocsin.cli import shared
 from tocsin.findings import Coverage, Record
+from tocsin.options import FILE_OPTIONS
 
 
 def command(
@@ -24,7 +25,8 @@ def command(
     model: shared.Models = None,
     method: shared.Method = None,
     false_alarms: Annotated[
-        float | None, Option(min=0, metavar="RATE", help="Traffic: false incidents to accept per host and day.")
+        float | None,
+        Option(metavar="RATE", help="False alarms to accept per link, program, trace, row, process tree or host-day."),
     ] = None,
     offline: shared.Offline = False,
     timezone: shared.Timezone = None,
@@ -54,11 +56,14 @@ def command(
     """
     options = {name: value for name, value in locals().items() if name not in ("inputs", "format", "output")}
 
+    from tocsin.intake.output import refuse_overwriting
     from tocsin.render.text import shortfall
+    from tocsin.scanner.arguments import may_be_a_link
     from tocsin.scanner.report import Tally
     from tocsin.scanner.scanner import Scanner
 
     scanner, tally = Scanner(**options), Tally()
+    refuse_overwriting(output, [*inputs, *scanner.options.files([*FILE_OPTIONS, "suppress", "journal"])])
     # Unread inputs are named on standard error unless the report on screen names them.
     report_on_screen = format == "text" and output is None
     streams_to_terminal = format in ("jsonl", "ocsf", "ecs") and output is None and sys.stdout.isatty()
@@ -78,6 +83,8 @@ def command(
         # The reader has seen enough. The scan may be unfinished, so it cannot end with 0.
         shared.abandon_output()
         raise typer.Exit(tally.exit_status or 2) from None
+    if bare := next(filter(may_be_a_link, inputs), None) if not kind else None:
+        logging.getLogger("tocsin").warning("if %s is a link, give it a scheme or pass --kind url", bare)
     if tally.exit_status == 2 and not tally.fell_short and not report_on_screen:
         logging.getLogger("tocsin").warning("nothing was assessed: no input is of a known kind")
     raise typer.Exit(tally.exit_status)

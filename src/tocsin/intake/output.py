@@ -4,13 +4,21 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tocsin.errors import TocsinError
 from tocsin.intake.source import cause_of, in_store
 from tocsin.intake.walk import is_store
+
+
+def refuse_overwriting(target: Path | str | None, inputs: Iterable[object]) -> None:
+    """A slip in the order of arguments must not cost the evidence."""
+    if target is not None and os.path.isfile(target):  # noqa: PTH113 (it is false for what is no path, too)
+        for given in inputs:
+            if isinstance(given, str | Path) and os.path.isfile(given) and Path(target).samefile(given):  # noqa: PTH113
+                raise TocsinError(f"{target} is also an input, and would be overwritten; choose another output")
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from tocsin.intake.walk import Input, is_store
 
 _SCHEME = re.compile(r"\s*<?([a-z][a-z0-9+.-]+://|(https?|hxxps?|data|javascript|blob|mailto):)", re.IGNORECASE)
 _DEFANGED = re.compile(r"[\[({] ?(\.|dot|:|://) ?[\])}]", re.IGNORECASE)
+_HOST = re.compile(r"www\.|([\w-]+\.)+([a-z]{2,}/|(com|net|org)$)", re.IGNORECASE)
 
 
 def is_link(given: Input, kind: str | None) -> bool:
@@ -22,6 +23,11 @@ def is_link(given: Input, kind: str | None) -> bool:
     if _SCHEME.match(given):
         return True
     return bool(kind == "url" or _DEFANGED.search(given)) and not os.path.lexists(given)
+
+
+def may_be_a_link(given: str) -> bool:
+    """It was taken for a missing file, and starts as a host name does."""
+    return bool(_HOST.match(given)) and not is_link(given, None) and not os.path.lexists(given.partition("/")[0])
 
 
 def link_recording(links: Iterable[str], name: str = "<arguments>") -> Recording:

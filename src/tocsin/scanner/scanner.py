@@ -142,6 +142,8 @@ def _checked(given: dict[str, Any]) -> ScanOptions:
         raise TocsinError(f"wrong option: {error}") from None
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         raise TocsinError(f"--timezone {values['timezone']}: use a name such as UTC or Europe/Berlin") from None
+    if options.false_alarms is not None and not options.false_alarms > 0:
+        raise TocsinError("--false-alarms must be above 0")
     if options.kind:
         check_kind(options.kind)
     for path in options.files(FILE_OPTIONS):

@@ -172,3 +172,33 @@ def test_damage_always_ends_in_a_named_cause(log, data, pack):
     coverage = scan(bytes(packed)).coverage
     assert coverage
     assert not any("unexpected error" in note or "recognised" in note for record in coverage for note in record.notes)
+
+
+def mail_with(content, encoding):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "a@example.org", "Notes"
+    message.set_content("See https://www.example.org/")
+    message.add_attachment(content, "application", "octet-stream", cte=encoding, filename="notes")
+    return message.as_bytes()
+
+
+@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda mail: mail,
+        lambda mail: b"\xef\xbb\xbf" + mail,
+        lambda mail: b"\r\n" + mail.replace(b"\n", b"\r\n"),
+        lambda mail: mail.replace(b"base64\n", b"BASE64 \n").replace(b"printable\n", b"printable (as usual)\n"),
+        lambda mail: mail.replace(b"=\n", b"= \t\n"),
+        lambda mail: b"From a@example.org Mon Mar  2 08:00:00 2026\n".join(
+            [b"", b"To: b\nSubject: c\n\nHello\n", mail]
+        ),
+    ],
+    ids=["plain", "byte order mark", "blank line", "padded name", "padded line ends", "second in a mailbox"],
+)
+def test_an_attachment_is_unpacked_whole_however_the_mail_is_saved(saved, encoding):
+    link = f"https://attached.example/{'a=b/' * 50}"
+    report = tocsin.scan(tocsin.Source("mail", saved(mail_with(link.encode(), encoding))), all=True)
+    assert {finding.subject for finding in report.findings} == {link, "https://www.example.org/"}
+    assert tocsin.scan(tocsin.Source("mail", saved(mail_with(b"%PDF-1.7", encoding)))).exit_status == 2

@@ -8,13 +8,9 @@ from functools import partial
 from typing import IO, cast
 
 from tocsin.errors import InputError
-from tocsin.intake import limits
+from tocsin.intake import limits, mail
 from tocsin.intake.source import Source
 
-_MAIL_FIELD = re.compile(
-    rb"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.I | re.M
-)
-_MAIL_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(From \S+ |[\w-]+:)")
 # Zip files with one of these are documents or applications, of which the parts mean nothing alone.
 _PACKAGE_MARKERS = {"[Content_Types].xml", "mimetype", "META-INF/MANIFEST.MF", "AndroidManifest.xml"}
 _ACTIVE_WORKBOOK_PARTS = re.compile(r"xl/(vbaProject|macrosheets/|embeddings/|activeX/|externalLinks/)", re.I)
@@ -41,14 +37,7 @@ def unpacker_of(source: Source) -> Unpacker | None:
         return None if names & _PACKAGE_MARKERS else _zip_members
     if source.head[257:262] == b"ustar":
         return _tar_members
-    return attachments if is_mail(source) else None
-
-
-def is_mail(source: Source) -> bool:
-    if not (start := _MAIL_START.match(source.head)):
-        return False
-    header = source.head[start.start(1) :].replace(b"\r", b"").partition(b"\n\n")[0]
-    return len({field.lower() for field in _MAIL_FIELD.findall(header)}) >= 2
+    return attachments if mail.is_mail(source) else None
 
 
 def zip_names(source: Source) -> set[str]:
@@ -96,15 +85,12 @@ def _tar_members(source: Source, _password: str) -> Iterator[Member]:
 
 def attachments(source: Source, _password: str) -> Iterator[Member]:
     """Every part but the message's own text. The parts of a forwarded message count as this message's."""
-    import email
-    import email.policy
-
-    message = email.message_from_bytes(source.read_bytes(limits.MAIL_BYTES), policy=email.policy.default)
-    for number, part in enumerate(message.walk()):
-        name = part.get_filename()
-        if not part.is_multipart() and (name or part.get_content_type() not in ("text/plain", "text/html")):
-            content = cast(bytes, part.get_payload(decode=True) or b"")
-            yield Member(name or f"part-{number}", len(content), partial(io.BytesIO, content))
+    for position, message in enumerate(mail.messages(source), 1):
+        folder = f"message-{position}/" if position > 1 else ""
+        for number, piece in enumerate(message.walk()):
+            if not piece.is_multipart() and not mail.is_own_text(piece):
+                content, name = mail.content_of(piece), piece.get_filename() or f"part-{number}"
+                yield Member(folder + name, len(content), partial(io.BytesIO, content))
 
 
 def sheets(source: Source, _password: str) -> Iterator[Member]:

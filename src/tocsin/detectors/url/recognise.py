@@ -2,8 +2,8 @@
 
 import re
 
-from tocsin.intake.archives import is_mail
 from tocsin.intake.layout import Layout, find_layout, key
+from tocsin.intake.mail import is_mail
 from tocsin.intake.source import Source
 
 _COLUMNS = ("url", "urls", "link", "links", "uri", "phishurl", "fullurl", "requesturl", "targeturl", "href", "website")

@@ -1,0 +1,57 @@
+"""Mail messages and mailboxes, read as leniently as mail programs do."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+from tocsin.intake import limits
+from tocsin.intake.source import Source
+
+if TYPE_CHECKING:
+    from email.message import EmailMessage
+
+_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(From \S+ |[\w-]+:)")
+_FIELD = re.compile(rb"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.I | re.M)
+_NEXT_IN_MAILBOX = re.compile(rb"(?<=\n)(?=From \S+ [^\n]*\n[\w-]+:)")
+_PADDED_LINE_BREAK = re.compile(rb"=[ \t]+(?=\r?\n)")
+_ENCODING = "Content-Transfer-Encoding"
+
+
+def is_mail(source: Source) -> bool:
+    if not (start := _START.match(source.head)):
+        return False
+    header = source.head[start.start(1) :].replace(b"\r", b"").partition(b"\n\n")[0]
+    return len({field.lower() for field in _FIELD.findall(header)}) >= 2
+
+
+def messages(source: Source) -> Iterator[EmailMessage]:
+    """The one message of a mail file, or each of a mailbox."""
+    import email
+    import email.policy
+
+    content = source.read_bytes(limits.MAIL_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+    for text in _NEXT_IN_MAILBOX.split(content) if content.startswith(b"From ") else [content]:
+        message = email.message_from_bytes(text, policy=email.policy.default)
+        for piece in message.walk():
+            _drop_padding(piece)
+        yield message
+
+
+def is_own_text(piece: EmailMessage) -> bool:
+    """False for an attachment."""
+    return piece.get_content_type() in ("text/plain", "text/html") and not piece.get_filename()
+
+
+def content_of(piece: EmailMessage) -> bytes:
+    return cast(bytes, piece.get_payload(decode=True) or b"")
+
+
+def _drop_padding(piece: EmailMessage) -> None:
+    """RFC 2045 allows padding around an encoding's name and after a soft line break. Python then decodes neither."""
+    if not piece.is_multipart() and (name := re.search(r"[\w-]+", str(piece.get(_ENCODING, "")))):
+        del piece[_ENCODING]
+        if name[0].lower() == "quoted-printable":
+            piece.set_payload(_PADDED_LINE_BREAK.sub(b"=", content_of(piece)))
+        piece[_ENCODING] = name[0]

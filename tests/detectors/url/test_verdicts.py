@@ -139,3 +139,12 @@ def test_the_model_is_small_and_needs_no_heavy_library():
 def test_protect_needs_a_domain():
     with pytest.raises(TocsinError, match="give a domain"):
         tocsin.Scanner(protect="my company").assessor.detector("url")
+
+
+@pytest.mark.parametrize("rate", [0.0001, 0.05, 0.3])
+def test_a_false_alarm_rate_sets_the_threshold(rate):
+    words = ("news", "login", "secure-pay", "blog/2026", "verify/account.php", "shop")
+    links = [f"https://{name.partition('/')[0]}-{n}.example/{path}" for name in words for path in words for n in "a7"]
+    findings = tocsin.scan(*links, all=True, false_alarms=rate).findings
+    assert all(finding.false_alarms.rate <= 1.05 * rate for finding in findings if finding.flagged)
+    assert all(finding.false_alarms.rate >= 0.95 * rate for finding in findings if not finding.flagged)

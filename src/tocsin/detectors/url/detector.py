@@ -51,7 +51,7 @@ class LinkDetector(Detector[Links]):
         self.model = chosen_model(options.models, for_pages=False)
         is_network = self.model.manifest.method == METHOD
         self.judge = NetworkJudge(self.model, options.models) if is_network else FeatureJudge(self.model)
-        self.thresholds = Thresholds(self.model, "link")
+        self.thresholds = Thresholds(self.model, "link", options.false_alarms)
         self._overrides = Overrides(options)
         self._ranking = Ranking.read(options.ranking) if options.ranking else None
 

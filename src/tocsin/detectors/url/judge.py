@@ -42,9 +42,11 @@ def chosen_model(paths: Sequence[str], *, for_pages: bool) -> modelfile.Model:
 class Thresholds:
     """A model's verdicts and false-alarm rates."""
 
-    def __init__(self, model: modelfile.Model, per: str) -> None:
+    def __init__(self, model: modelfile.Model, per: str, false_alarms: float | None = None) -> None:
         self.suspicious = model.manifest.thresholds["suspicious"]
-        self.malicious = model.manifest.thresholds.get("malicious", np.inf)
+        if false_alarms and model.calibration:
+            self.suspicious = model.calibration.threshold(false_alarms)
+        self.malicious = max(model.manifest.thresholds.get("malicious", np.inf), self.suspicious)
         self._calibration, self._per = model.calibration, per
 
     def verdict(self, score: float) -> Verdict:

@@ -52,8 +52,8 @@ def test_workers_give_the_same_records(examples, monkeypatch):
 
 
 def test_an_item_that_kills_its_worker_costs_only_itself():
-    results = spread(lambda _, item: os._exit(1) if item == 2 else item, None, range(6), ScanOptions(jobs=2))
-    assert list(results) == [0, 1, None, 3, 4, 5]
+    results = spread(lambda _, item: os._exit(1) if item in (2, 3, 70) else item, None, range(200), ScanOptions(jobs=2))
+    assert list(results) == [None if item in (2, 3, 70) else item for item in range(200)]
 
 
 def finding(name, kind, start=None, **entities):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from tocsin.errors import InputError
 from tocsin.findings import Coverage, Finding
+from tocsin.intake import limits
 from tocsin.intake.source import Source, cause_of
 from tocsin.options import ScanOptions
 
@@ -68,6 +69,16 @@ class Recording:
 
     kind: str
     parts: list[Part]
+
+    @property
+    def size(self) -> int:
+        """About how many bytes there are to read."""
+        return sum(part.source.unpacked_size for part in self.parts)
+
+    @property
+    def effort(self) -> int:
+        """Its size, and the bytes that could be read in the time that it takes to begin."""
+        return self.size + limits.MIB // 4
 
     def portable(self) -> Recording:
         return Recording(self.kind, [part.portable() for part in self.parts])

@@ -21,16 +21,11 @@ Product = Literal["findings", "features"]
 _END = object()
 
 
-def workload(recording: Recording) -> int:
-    """About how many bytes there are to read."""
-    return sum(part.source.unpacked_size for part in recording.parts)
-
-
 def seconds_allowed(recording: Recording, options: ScanOptions) -> float:
     """The time limit, and a second more for each MiB. Requests under `--online` have limits of their own."""
     if not options.time_limit or (options.online and recording.kind == "url"):
         return math.inf
-    return options.time_limit + workload(recording) // limits.MIB
+    return options.time_limit + recording.size // limits.MIB
 
 
 def refused(recording: Recording, cause: str) -> list[Finding | Coverage]:

@@ -20,10 +20,9 @@ from tocsin.detectors import partitioner
 from tocsin.detectors.base import Recording
 from tocsin.intake import limits
 from tocsin.options import FILE_OPTIONS, ScanOptions
-from tocsin.scanner.assessor import Assessor, Product, refused, seconds_allowed, workload
+from tocsin.scanner.assessor import Assessor, Product, refused, seconds_allowed
 
-COST_PER_FILE = limits.MIB // 4
-# Starting workers costs a second or two, in which one process gets through about this much.
+# Starting workers takes most of a second, in which one process gets through about this much.
 _WORTH_SHARING = 48 * limits.MIB
 _GRACE_SECONDS = 60
 
@@ -43,10 +42,10 @@ class _Briefing:
 def outcomes(assessor: Assessor, recordings: Sequence[Recording], product: Product = "findings") -> Outcomes:
     """For each recording in order, its findings or feature tables, and then its coverage."""
     options = assessor.options
-    costs = [workload(recording) + COST_PER_FILE for recording in recordings]
+    efforts = [recording.effort for recording in recordings]
     if options.cluster:
         yield from _on_cluster(recordings, options, product)
-    elif workers.cores_for(options) > 1 and sum(costs) - max(costs, default=0) > _WORTH_SHARING:
+    elif workers.cores_for(options) > 1 and sum(efforts) - max(efforts, default=0) > _WORTH_SHARING:
         yield from _unless_killed(
             recordings, workers.spread(_work_or_die, _Briefing(options, product), recordings, options)
         )

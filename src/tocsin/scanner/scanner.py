@@ -20,7 +20,7 @@ from tocsin.intake.walk import Input, Walker
 from tocsin.options import FILE_OPTIONS, ScanOptions
 from tocsin.scanner import dispatch
 from tocsin.scanner.arguments import is_link, link_recording
-from tocsin.scanner.assessor import Assessor, workload
+from tocsin.scanner.assessor import Assessor
 from tocsin.scanner.cases import CaseJoiner, parse_aliases
 from tocsin.scanner.report import Report
 from tocsin.scanner.suppressions import is_suppressed, read_suppressions
@@ -71,17 +71,16 @@ class Scanner:
         kinds = {recording.kind for recording in recordings}
         # One kind without times makes no case, and a list of a million links must not be kept in memory.
         joiner = CaseJoiner(self._aliases) if len(kinds) > 1 or kinds & _KINDS_WITH_TIMES else None
-        costs = [workload(recording) + dispatch.COST_PER_FILE for recording in recordings]
-        done, total = 0, sum(costs)
+        done, total = 0, sum(recording.effort for recording in recordings)
         with closing(self._outcomes(recordings)) as outcomes:
-            for cost in costs:
+            for recording in recordings:
                 if progress:
                     progress(done, total)
                 for record in self._unsuppressed(next(outcomes)):
                     if joiner and isinstance(record, Finding) and record.flagged:
                         joiner.add(record)
                     yield record
-                done += cost
+                done += recording.effort
         if joiner:
             yield from joiner.cases()
 
@@ -156,9 +155,11 @@ def _checked(given: dict[str, Any]) -> ScanOptions:
 
 def _check_model(path: Path) -> None:
     """Each detector looks only for a model of its own kind, so a file that is none would pass unnoticed."""
+    if Source(str(path), path).head.startswith(b"tree"):
+        return
     from tocsin.learn import modelfile
 
-    if modelfile.peek(path) is None and not Source(str(path), path).head.startswith(b"tree"):
+    if modelfile.peek(path) is None:
         raise TocsinError(f"{path}: not a model from `tocsin train` nor a LightGBM text model, or it is damaged")
 
 

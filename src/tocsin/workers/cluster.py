@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from tocsin import __version__
 from tocsin.errors import TocsinError, require_extra
-from tocsin.workers import Item, Result
+from tocsin.workers import Item, Result, bundles, each
 
 # A Dask future.
 Pending = Any
@@ -20,7 +20,6 @@ Pending = Any
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 20
 _BUNDLES_PER_THREAD = 16
-_MOST_IN_A_BUNDLE = 16
 
 _for_training: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
@@ -78,13 +77,10 @@ class Cluster:
     def map(
         self, work: Callable[[Any, Item], Result], shared: Pending, items: Sequence[Item]
     ) -> Iterator[Result | None]:
-        """In bundles, because a task costs the scheduler about as much as a small file costs a worker."""
-
         def submit(bundle: Sequence[Item]) -> Pending:
             return self.submit(_each, work, shared, _Opaque(list(map(portable, bundle))))
 
-        size = min(max(len(items) // (self.threads * _BUNDLES_PER_THREAD), 1), _MOST_IN_A_BUNDLE)
-        waiting = (items[start : start + size] for start in range(0, len(items), size))
+        waiting = bundles(items, self.threads)
         queue = deque((bundle, submit(bundle)) for bundle in islice(waiting, self.threads * _BUNDLES_PER_THREAD))
         while queue:
             bundle, pending = queue.popleft()
@@ -129,7 +125,7 @@ class _Opaque:
 
 
 def _each(work: Callable[[Any, Any], Result], shared: object, bundle: _Opaque) -> list[Result]:
-    return [work(shared, item) for item in bundle.value]
+    return each(work, shared, bundle.value)
 
 
 def _unwrap(wrapped: _Opaque) -> object:

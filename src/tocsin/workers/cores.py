@@ -16,9 +16,9 @@ import loky
 import psutil
 
 from tocsin.collector import collect_seldom
-from tocsin.workers import Item, Result
+from tocsin.workers import Item, Result, bundles, each
 
-_QUEUED_PER_WORKER = 128
+_QUEUED_PER_WORKER = 64
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -55,32 +55,40 @@ def on_cores(
     work: Callable[[Any, Item], Result], shared: object, items: Sequence[Item], jobs: int
 ) -> Iterator[Result | None]:
     threads = max(1, loky.cpu_count() // jobs)
+    pool = new_pool(jobs, threads)
 
-    def submit(item: Item) -> Future[Result]:
-        future: Future[Result] = Future()
+    def submit(bundle: Sequence[Item]) -> Future[list[Result]]:
+        future: Future[list[Result]] = Future()
         try:
-            future = pool.submit(work, shared, item)
+            future = pool.submit(each, work, shared, bundle)
         except loky.BrokenProcessPool as error:
             future.set_exception(error)
         return future
 
-    pool = new_pool(jobs, threads)
-    waiting = iter(items)
-    queue = deque((item, submit(item)) for item in islice(waiting, jobs * _QUEUED_PER_WORKER))
+    def restart() -> None:
+        nonlocal pool
+        pool.shutdown(kill_workers=True)
+        pool = new_pool(jobs, threads)
+
+    def alone(item: Item) -> Result | None:
+        if not _broke(future := submit([item])):
+            return future.result()[0]
+        restart()
+        return None
+
+    waiting = bundles(items, jobs)
     try:
+        queue = deque((bundle, submit(bundle)) for bundle in islice(waiting, jobs * _QUEUED_PER_WORKER))
         while queue:
-            item, future = queue.popleft()
+            bundle, future = queue.popleft()
             if _broke(future):
-                # Any of the running items may be to blame, so this one is tried alone.
-                pool.shutdown(kill_workers=True)
-                pool = new_pool(jobs, threads)
-                future = submit(item)
-                if _broke(future):
-                    pool.shutdown(kill_workers=True)
-                    pool = new_pool(jobs, threads)
+                # Any of the running items may be to blame, so these are tried one by one.
+                restart()
+                yield from map(alone, bundle)
                 queue = deque((later, submit(later) if _broke(tried) else tried) for later, tried in queue)
-            yield None if _broke(future) else future.result()
-            queue.extend((item, submit(item)) for item in islice(waiting, 1))
+            else:
+                yield from future.result()
+            queue.extend((bundle, submit(bundle)) for bundle in islice(waiting, 1))
     finally:
         pool.shutdown(kill_workers=True)
 

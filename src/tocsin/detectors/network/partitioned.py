@@ -38,8 +38,7 @@ WithDetector = Callable[..., Pending]
 
 def is_worth_it(recording: Recording, options: ScanOptions) -> bool:
     """The core's methods learn from all flows at once, so they are not shared out."""
-    is_large = sum(part.source.unpacked_size for part in recording.parts) > _WORTH_SPLITTING
-    return recording.kind == "network" and len(recording.parts) > 1 and is_large and not options.method
+    return len(recording.parts) > 1 and recording.size > _WORTH_SPLITTING and not options.method
 
 
 def assess(

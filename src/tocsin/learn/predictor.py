@@ -35,8 +35,8 @@ _COLUMNS_TO_OCCLUDE = 200
 class Contribution(NamedTuple):
     """A column's share of a row's score. `token` is the n-gram, in a sequence column."""
 
-    column: str
     share: float
+    column: str
     token: str | None = None
     usual: float | None = None
     """A numeric column's median among the harmless rows of training."""
@@ -126,17 +126,17 @@ class Predictor:
         sequences = self.encoder.sequences if self.encoder else ()
         keys = [(column, token if column in sequences else None) for column, token in origins]
         first_of_key = np.array([at for at, key in enumerate(keys) if not at or key != keys[at - 1]])
-        usual = [float(self.usual[at]) if origins[at][1] is None else None for at in first_of_key]
+        subjects = [(*keys[at], float(self.usual[at]) if origins[at][1] is None else None) for at in first_of_key]
 
         def strongest(batch: Matrix) -> Floats:
             amounts = self.amounts(batch)
             shares = to_shares(np.add.reduceat(amounts, first_of_key, axis=1))
             order = np.argsort(-shares, axis=1, kind="stable")[:, :top]
-            return np.stack([order, np.take_along_axis(shares, order, axis=1).round(4)], axis=2)
+            return np.stack([order, np.take_along_axis(shares, order, axis=1)], axis=2)
 
         return [
             [
-                Contribution(keys[first_of_key[int(at)]][0], share, keys[first_of_key[int(at)]][1], usual[int(at)])
+                Contribution(round(share, 4), *subjects[int(at)])
                 for rank, (at, share) in enumerate(row)
                 if share >= 0.01 or not rank
             ]

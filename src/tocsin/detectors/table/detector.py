@@ -100,7 +100,7 @@ class TableDetector(Detector[Table]):
 
 
 def _reason(contribution: Contribution, value: float | str | None) -> Reason:
-    column, share, token, usual = contribution
+    share, column, token, usual = contribution
     if token is not None:
         return Reason(f"{column} {'contains' if f' {token} ' in f' {value} ' else 'lacks'} '{token}'", share)
     shown = "missing" if value is None else f"{value:,.6g}" if isinstance(value, float) else f"'{value}'"

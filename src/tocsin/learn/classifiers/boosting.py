@@ -16,7 +16,7 @@ from tocsin.learn.lightgbm_text import checked_booster
 from tocsin.workers.cluster import training_cluster
 
 if TYPE_CHECKING:
-    from tocsin.learn.tree_shap import TreeShap
+    from tocsin.learn.shapley_batches import BatchExplainer
 
 # LightGBM's threads cost more than they save on small tables, above all on a busy machine.
 _CELLS_FOR_THREADS = 5_000_000
@@ -90,7 +90,7 @@ class LightGBM(Classifier):
         else:
             values = np.empty(rows.shape)
             for output in np.unique(outputs):
-                values[outputs == output] = _tree_shap(self.text_)[output].values(rows[outputs == output])
+                values[outputs == output] = _explainers(self.text_)[output].values(rows[outputs == output])
         return np.asarray(values * (2 * targets[:, None] - 1) if is_binary else values)
 
 
@@ -124,13 +124,13 @@ def _lightgbm_booster(text: str) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _tree_shap(text: str) -> list[TreeShap]:
+def _explainers(text: str) -> list[BatchExplainer]:
     """One for each output."""
-    from tocsin.learn.tree_shap import TreeShap
+    from tocsin.learn.shapley_batches import BatchExplainer
 
     model = _lightgbm_booster(text).dump_model()
     outputs = model["num_tree_per_iteration"]
-    return [TreeShap(model["tree_info"][output::outputs]) for output in range(outputs)]
+    return [BatchExplainer(model["tree_info"][output::outputs]) for output in range(outputs)]
 
 
 @lru_cache(maxsize=8)

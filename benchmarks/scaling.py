@@ -1,7 +1,8 @@
 """The benign corpus on one and two cores, and on one and two workers: `python -m benchmarks.scaling`."""
 
 import tempfile
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from distributed import LocalCluster
@@ -16,25 +17,38 @@ LOOPBACK_ONLY = {
     "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     "silence_logs": 50,
 }
+ROUNDS = 3
 
 
-def wall(*arguments):
-    """The better of two runs, since workers load their libraries in the first."""
-    job = tocsin("scan", *arguments, "--format", "jsonl")
-    return min(measure(job).wall for _ in range(2))
+def quickest(*jobs):
+    """The jobs take turns, so that a busy moment on the machine does not favour one."""
+    rounds = [[measure(job).wall for job in jobs] for _ in range(ROUNDS)]
+    return [min(walls) for walls in zip(*rounds, strict=True)]
+
+
+def twice(job, at_once):
+    with ThreadPoolExecutor(at_once) as pool:
+        for running in [pool.submit(job), pool.submit(job)]:
+            running.result()
+
+
+def row(way, copies, one, two):
+    one, two = quickest(one, two)
+    print(f"| {way} | {copies} | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        model = ("--model", published_model(Path(scratch)))
-        scans = {copies: (*sorted(programs().glob("*_*")) * copies, *model) for copies in (1, 4)}
-        walls = defaultdict(list)
-        for count in (1, 2):
-            for copies, scan in scans.items():
-                walls["--jobs", copies].append(wall(*scan, "--jobs", count))
-            with LocalCluster(n_workers=count, **LOOPBACK_ONLY) as cluster:
-                for copies, scan in scans.items():
-                    walls["--cluster", copies].append(wall(*scan, "--cluster", cluster.scheduler_address))
     print("| Way | Copies of the corpus | One, wall s | Two, wall s | Ratio |\n|---|---|---|---|---|")
-    for (way, copies), (one, two) in walls.items():
-        print(f"| `{way}` | {copies} | {one:.1f} | {two:.1f} | {one / two:.2f} |")
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus, options = sorted(programs().glob("*_*")), ("-f", "jsonl", "--model", published_model(Path(scratch)))
+
+        def scan(copies, *where):
+            return tocsin("scan", *corpus * copies, *options, *where)
+
+        alone = scan(1, "--jobs", 1)
+        row("Two unrelated scans, in turn and at once", 2, partial(twice, alone, 1), partial(twice, alone, 2))
+        for copies in (1, 5):
+            row("`--jobs`", copies, scan(copies, "--jobs", 1), scan(copies, "--jobs", 2))
+        with LocalCluster(n_workers=1, **LOOPBACK_ONLY) as one, LocalCluster(n_workers=2, **LOOPBACK_ONLY) as two:
+            for copies in (1, 5):
+                row("`--cluster`", copies, *(scan(copies, "--cluster", each.scheduler_address) for each in (one, two)))

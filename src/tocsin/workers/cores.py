@@ -1,5 +1,6 @@
 """Worker processes on this machine. They are started afresh, never forked, and need no `__main__` guard."""
 
+import gc
 import logging
 import os
 import signal
@@ -9,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -20,6 +22,7 @@ from tocsin.workers import Item, Result, bundles, each
 
 _QUEUED_PER_WORKER = 64
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+_freeze_once = cache(gc.freeze)
 
 
 def new_pool(jobs: int, threads: int) -> loky.ProcessPoolExecutor:
@@ -60,7 +63,7 @@ def on_cores(
     def submit(bundle: Sequence[Item]) -> Future[list[Result]]:
         future: Future[list[Result]] = Future()
         try:
-            future = pool.submit(each, work, shared, bundle)
+            future = pool.submit(_in_worker, work, shared, bundle)
         except loky.BrokenProcessPool as error:
             future.set_exception(error)
         return future
@@ -91,6 +94,13 @@ def on_cores(
             queue.extend((bundle, submit(bundle)) for bundle in islice(waiting, 1))
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _in_worker(work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]) -> list[Result]:
+    results = each(work, shared, bundle)
+    # After a worker's first task loky has the collector walk all that is not frozen, which by then is the libraries.
+    _freeze_once()
+    return results
 
 
 def _broke(future: Future[Any]) -> bool:

@@ -63,7 +63,8 @@ def command(
     from tocsin.scanner.scanner import Scanner
 
     scanner, tally = Scanner(**options), Tally()
-    refuse_overwriting(output, [*inputs, *scanner.options.files([*FILE_OPTIONS, "suppress", "journal"])])
+    if output:
+        refuse_overwriting(output, [*inputs, *scanner.options.files([*FILE_OPTIONS, "suppress", "journal"])])
     # Unread inputs are named on standard error unless the report on screen names them.
     report_on_screen = format == "text" and output is None
     streams_to_terminal = format in ("jsonl", "ocsf", "ecs") and output is None and sys.stdout.isatty()

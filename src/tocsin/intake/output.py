@@ -5,7 +5,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tocsin.errors import TocsinError
@@ -13,12 +13,12 @@ from tocsin.intake.source import cause_of, in_store
 from tocsin.intake.walk import is_store
 
 
-def refuse_overwriting(target: Path | str | None, inputs: Iterable[object]) -> None:
+def refuse_overwriting(target: Path | str, inputs: Iterable[str]) -> None:
     """A slip in the order of arguments must not cost the evidence."""
-    if target is not None and os.path.isfile(target):  # noqa: PTH113 (it is false for what is no path, too)
-        for given in inputs:
-            if isinstance(given, str | Path) and os.path.isfile(given) and Path(target).samefile(given):  # noqa: PTH113
-                raise TocsinError(f"{target} is also an input, and would be overwritten; choose another output")
+    for given in inputs:
+        with suppress(OSError, ValueError):  # Either may be missing, or a link and no file.
+            if Path(target).samefile(given) and Path(target).is_file():
+                raise TocsinError(f"cannot write {target}: it is also an input")
 
 
 @contextmanager

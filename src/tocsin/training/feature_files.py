@@ -12,13 +12,12 @@ from tocsin.detectors.routing import route
 from tocsin.detectors.trainer import TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage
-from tocsin.intake.output import replacing
+from tocsin.intake.output import refuse_overwriting, replacing
 from tocsin.intake.walk import Walker
 from tocsin.options import ScanOptions
 from tocsin.scanner.arguments import is_link, link_recording
 from tocsin.scanner.assessor import Assessor
 from tocsin.scanner.dispatch import outcomes
-from tocsin.training.outputs import refuse_overwriting
 
 _BYTES_PER_SHARD = 64 << 20
 
@@ -60,14 +59,14 @@ def _write(frames: Iterator[pl.DataFrame], output: Path | str) -> int:
     waiting: list[pl.DataFrame] = []
     with tempfile.TemporaryDirectory(prefix="tocsin-") as scratch:
         shards: list[pl.LazyFrame] = []
-        for frame in frames:
-            rows, size = rows + len(frame), size + int(frame.estimated_size())
-            waiting += [frame] if len(frame) else []
+        for frame in filter(len, frames):
             if size > _BYTES_PER_SHARD:
                 shard = Path(scratch, str(len(shards)))
                 pl.concat(waiting, how="diagonal_relaxed").write_parquet(shard, compression="lz4")
                 shards.append(pl.scan_parquet(shard))
                 waiting, size = [], 0
+            rows, size = rows + len(frame), size + int(frame.estimated_size())
+            waiting.append(frame)
         if rows:
             with replacing(output) as draft:
                 pl.concat([*shards, *(frame.lazy() for frame in waiting)], how="diagonal_relaxed").sink_parquet(draft)

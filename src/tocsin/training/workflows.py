@@ -11,13 +11,13 @@ import numpy as np
 from tocsin.detectors.trainer import Trainer, TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.intake.layout import key
+from tocsin.intake.output import refuse_overwriting
 from tocsin.learn import methods, modelfile, splits
 from tocsin.learn.dataset import Dataset
 from tocsin.learn.giveaways import giveaways
 from tocsin.learn.metrics import Evaluation
 from tocsin.learn.modelfile import Card, Model
 from tocsin.training.label_checks import adapt_for_testing, check_for_training, listed
-from tocsin.training.outputs import refuse_overwriting
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
 from tocsin.workers.cluster import training_on
 

@@ -40,6 +40,8 @@ class AssociationRules(Classifier):
         self.longest = longest
 
     def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
+        if self.longest < 1:
+            raise ValueError("longest must be at least 1")
         kept = sample_rows(np.arange(len(codes)), _ROWS, self.random_state)
         rows, codes = rows[kept], codes[kept]
         members = np.eye(len(self.classes_))[codes] * (1 if weights is None else weights[kept, None])

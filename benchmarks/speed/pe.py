@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import lightgbm
 import pefile
 
 import tocsin
 from benchmarks import harness
 from benchmarks.harness import SHARED, Race
+from tocsin.detectors.pe.ember import EMBER2024
+from tocsin.detectors.pe.extract import extract
 from tocsin.detectors.trainer import TrainOptions, trainer_for
+from tocsin.learn.shapley import TreeExplainer
 
 EMBER = SHARED / "pe" / "ember2024"
 LARGE = 1 << 20
@@ -48,6 +52,10 @@ def races(scratch: Path) -> Iterator[Race]:
     for name, chosen in (("one small program", small[0]), ("the corpus", harness.programs())):
         command = harness.tocsin("scan", chosen, "--model", model, "--jobs", 1)
         yield Race(f"`tocsin scan` of {name}", len(paths) if chosen.is_dir() else 1, "programs", command, repeats=1)
+    rows = EMBER2024.vectorise([extract(path.read_bytes()).record for path in small[:100]])
+    ours = partial(TreeExplainer(model.read_text()).contributions, rows)
+    theirs = partial(lightgbm.Booster(model_file=model).predict, rows, pred_contrib=True, num_threads=1)
+    yield Race("SHAP values of 100 programs", len(rows), "programs", ours, "LightGBM", theirs)
     write_rows(scratch / "rows.jsonl", 10_000)
     for features in ("ember2024", "compact"):
         load = partial(trainer_for("pe").load, [str(scratch / "rows.jsonl")], TrainOptions(features=features))

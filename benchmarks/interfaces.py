@@ -90,11 +90,16 @@ def timings_of(path, kind, scanner, service, model_options):
     return cli, python, Timing(service.cpu_seconds() - before, wall)
 
 
-def scans(scratch):
+def trained_models(scratch):
     models = [pe.published_model(scratch), scratch / "trace.model", scratch / "table.model"]
     write_table(scratch / "train.csv", 5000, seed=1)
     harness.tocsin("train", "trace", SHARED / "trace/MalBehavD-V1.csv.gz", "--label", "labels", "-o", models[1])()
     harness.tocsin("train", "table", scratch / "train.csv", "--label", "label", "-o", models[2])()
+    return models
+
+
+def scans(scratch):
+    models = trained_models(scratch)
     model_options = [word for model in models for word in ("--model", model)]
     print("| Kind | Input | CLI CPU s | Wall s | Peak MiB | Python CPU s | Wall s | HTTP CPU s | Wall s |")
     print("|---" * 9 + "|")
@@ -138,14 +143,13 @@ def other_commands(scratch):
 def first_runs(scratch):
     """With an empty cache of kernels, and then again."""
     print("\n| First scan of | First wall s | Second wall s |\n|---|---|---|")
-    model = pe.published_model(scratch)
-    for kind, unit, write, tiny, _ in INPUTS:
-        if kind not in ("trace", "table"):
-            write(path := scratch / f"first-{unit}", tiny)
-            os.environ["NUMBA_CACHE_DIR"] = str(scratch / "kernels")
-            first, second = (command_cost("scan", path, "--model", model).wall for _ in range(2))
-            shutil.rmtree(os.environ.pop("NUMBA_CACHE_DIR"), ignore_errors=True)
-            print(f"| {unit} | {first:.1f} | {second:.1f} |", flush=True)
+    model_options = [word for model in trained_models(scratch) for word in ("--model", model)]
+    for kind, unit, write, _, usual in INPUTS:
+        write(path := scratch / f"first-{unit}", usual)
+        os.environ["NUMBA_CACHE_DIR"] = str(scratch / "kernels")
+        first, second = (command_cost("scan", path, "--kind", kind, "--all", *model_options).wall for _ in range(2))
+        shutil.rmtree(os.environ.pop("NUMBA_CACHE_DIR"), ignore_errors=True)
+        print(f"| {usual:,} {unit} | {first:.1f} | {second:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -153,7 +153,9 @@ def package_programs() -> None:
 
 def releases() -> None:
     """A hit is a file of the same name and project. Files that did not change between releases are left out."""
-    other = Path(os.environ["TOCSIN_OTHER_RELEASES"])
+    if not (folder := os.environ.get("TOCSIN_OTHER_RELEASES")):
+        raise SystemExit("Set TOCSIN_OTHER_RELEASES to a folder filled from benign_pe_other_releases.txt")
+    other = Path(folder)
     known = packages(programs())
     identity = {file: (file[9:], project(package)) for file, package in (known | packages(other)).items()}
     index, _ = open_index(str(programs()), (), ScanOptions(jobs=1))

@@ -70,6 +70,12 @@ def test_a_body_is_read_whole_however_it_arrives_and_refused_if_cut_off(service,
     assert not [path for path in (service.state / "tmp").rglob("*") if path.is_file()]
 
 
+def test_a_number_that_no_log_can_hold_costs_only_its_record(service, examples):
+    log = (examples / "desk-07-sysmon.jsonl").read_bytes().replace(b"2224", b"9" * 30)
+    [coverage] = service.upload("log", log).raise_for_status().json()["coverage"]
+    assert (coverage["status"], coverage["read"] > 70) == ("partial", True)
+
+
 def test_detect_is_an_error_when_there_is_no_verdict(service, program):
     without_model = service.upload("t.exe", program.read_bytes(), "/detect")
     assert (without_model.status_code, "no model" in without_model.json()["detail"]) == (422, True)

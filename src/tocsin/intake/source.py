@@ -196,7 +196,7 @@ class Source:
         return {name: value for name, value in vars(self).items() if name not in _HEADS}
 
     def forget_head(self) -> None:
-        """Free what recognising it cached, for a source that waits in a long queue."""
+        """Free what recognising or reading it cached, since a scan keeps every source to its end."""
         for cached in _HEADS:
             vars(self).pop(cached, None)
 

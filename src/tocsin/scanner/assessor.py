@@ -77,6 +77,7 @@ class Assessor:
                 (part.stop if judged else coverage.refuse)(failure)
             if stamp != _stamp(part.source):
                 coverage.fall_short("it changed while it was being read")
+            part.source.forget_head()
             yield part.settle()
 
     def _batches(self, recording: Recording, product: Product, watchdog: Watchdog) -> Iterator[list[Any]]:

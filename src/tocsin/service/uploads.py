@@ -5,7 +5,6 @@ from concurrent.futures import BrokenExecutor
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import loky
 import msgspec
 
 from tocsin.detectors.base import Recording
@@ -34,7 +33,7 @@ class UploadScanner:
     """Each worker is a pool of its own, so that losing one costs only its own request."""
 
     def __init__(self, workers: int) -> None:
-        self._all = [_new_worker() for _ in range(workers)]
+        self._all = [new_pool(1) for _ in range(workers)]
         self._idle: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         for number in range(workers):
             self._idle.put_nowait(number)
@@ -46,7 +45,7 @@ class UploadScanner:
             packed, examples = await asyncio.wait_for(asyncio.wrap_future(future), _LONGEST_SECONDS)
         except (BrokenExecutor, TimeoutError):
             self._all[number].shutdown(wait=False, kill_workers=True)
-            self._all[number] = _new_worker()
+            self._all[number] = new_pool(1)
             cause = "the process that was scanning this request crashed or hung"
             lost = [Coverage(kind=None, source=file.name, status="unassessed", notes=[cause]) for file in files]
             return Scanned(Report.of(lost), {})
@@ -57,10 +56,6 @@ class UploadScanner:
     def close(self) -> None:
         for worker in self._all:
             worker.shutdown(kill_workers=True)
-
-
-def _new_worker() -> Any:
-    return new_pool(1, threads=loky.cpu_count())
 
 
 @lru_cache(maxsize=3)

@@ -25,13 +25,14 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THRE
 _freeze_once = cache(gc.freeze)
 
 
-def new_pool(jobs: int, threads: int) -> loky.ProcessPoolExecutor:
-    """`jobs` workers, in each of which the libraries use so many `threads`."""
+def new_pool(jobs: int, threads: int | None = None) -> loky.ProcessPoolExecutor:
+    """`jobs` workers, in each of which the libraries use so many `threads`, or else as many as here."""
+    limits = dict.fromkeys(_THREAD_VARIABLES, str(threads)) if threads else {}
     return loky.ProcessPoolExecutor(
         jobs,
         initializer=_start_worker,
         initargs=(os.getpid(), logging.getLogger("tocsin").getEffectiveLevel()),
-        env=dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"PYTHONFAULTHANDLER": ""},
+        env=limits | {"PYTHONFAULTHANDLER": ""},
     )
 
 

@@ -62,12 +62,14 @@ def microseconds(text: str) -> int:
 
 def number(value: Any) -> int:
     """An id or a mask, which Security writes in hexadecimal and Sysmon in decimal."""
-    if isinstance(value, int):
-        return value
     if value in (None, "", "-"):
         return -1
-    # Through a float, as spreadsheets and JSON tools write 4688.0 and 4.688E3.
-    return int(value, 16) if str(value)[:2].lower() == "0x" else int(float(value))
+    if not isinstance(value, int):
+        # Through a float, as spreadsheets and JSON tools write 4688.0 and 4.688E3.
+        value = int(value, 16) if str(value)[:2].lower() == "0x" else int(float(value))
+    if not -(1 << 63) <= value < 1 << 64:
+        raise ValueError("the number is out of range")
+    return int(value)
 
 
 def _text(fields: Fields, name: str) -> str:

@@ -59,7 +59,7 @@ def on_cores(
     work: Callable[[Any, Item], Result], shared: object, items: Sequence[Item], jobs: int
 ) -> Iterator[Result | None]:
     threads = max(1, loky.cpu_count() // jobs)
-    pool = new_pool(jobs, threads)
+    pool, running_before = new_pool(jobs, threads), set(threading.enumerate())
 
     def submit(bundle: Sequence[Item]) -> Future[list[Result]]:
         future: Future[list[Result]] = Future()
@@ -95,6 +95,10 @@ def on_cores(
             queue.extend((bundle, submit(bundle)) for bundle in islice(waiting, 1))
     finally:
         pool.shutdown(kill_workers=True)
+        # The pool leaves this thread to free its last semaphore, and warns of a leak if Python exits first.
+        for thread in set(threading.enumerate()) - running_before:
+            if thread.name == "QueueFeederThread":
+                thread.join(timeout=1)
 
 
 def _in_worker(work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]) -> list[Result]:

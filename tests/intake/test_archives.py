@@ -191,11 +191,20 @@ def mail_with(content, encoding):
         lambda mail: b"\r\n" + mail.replace(b"\n", b"\r\n"),
         lambda mail: mail.replace(b"base64\n", b"BASE64 \n").replace(b"printable\n", b"printable (as usual)\n"),
         lambda mail: mail.replace(b"=\n", b"= \t\n"),
+        lambda mail: mail.replace(b"\n", b"\r"),
         lambda mail: b"From a@example.org Mon Mar  2 08:00:00 2026\n".join(
             [b"", b"To: b\nSubject: c\n\nHello\n", mail]
         ),
     ],
-    ids=["plain", "byte order mark", "blank line", "padded name", "padded line ends", "second in a mailbox"],
+    ids=[
+        "plain",
+        "byte order mark",
+        "blank line",
+        "padded name",
+        "padded line ends",
+        "carriage returns",
+        "second in a mailbox",
+    ],
 )
 def test_an_attachment_is_unpacked_whole_however_the_mail_is_saved(saved, encoding):
     link = f"https://attached.example/{'a=b/' * 50}"

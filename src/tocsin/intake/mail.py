@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
 from tocsin.intake import limits
@@ -13,17 +14,19 @@ if TYPE_CHECKING:
     from email.message import EmailMessage
 
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(From \S+ |[\w-]+:)")
-_FIELD = re.compile(rb"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.I | re.M)
+_FIELD = re.compile(
+    rb"^(from|to|subject|date|received|message-id|mime-version|return-path|content-type):", re.IGNORECASE
+)
 _NEXT_IN_MAILBOX = re.compile(rb"(?<=\n)(?=From \S+ [^\n]*\n[\w-]+:)")
-_PADDED_LINE_BREAK = re.compile(rb"=[ \t]+(?=\r?\n)")
+_SOFT_LINE_BREAK = re.compile(rb"=[ \t]*(\r\n?|\n)")
 _ENCODING = "Content-Transfer-Encoding"
 
 
 def is_mail(source: Source) -> bool:
     if not (start := _START.match(source.head)):
         return False
-    header = source.head[start.start(1) :].replace(b"\r", b"").partition(b"\n\n")[0]
-    return len({field.lower() for field in _FIELD.findall(header)}) >= 2
+    header = takewhile(bool, source.head[start.start(1) :].splitlines())
+    return len({field[1].lower() for line in header if (field := _FIELD.match(line))}) >= 2
 
 
 def messages(source: Source) -> Iterator[EmailMessage]:
@@ -53,5 +56,5 @@ def _drop_padding(piece: EmailMessage) -> None:
     if not piece.is_multipart() and (name := re.search(r"[\w-]+", str(piece.get(_ENCODING, "")))):
         del piece[_ENCODING]
         if name[0].lower() == "quoted-printable":
-            piece.set_payload(_PADDED_LINE_BREAK.sub(b"=", content_of(piece)))
+            piece.set_payload(_SOFT_LINE_BREAK.sub(b"=\n", content_of(piece)))
         piece[_ENCODING] = name[0]

@@ -10,7 +10,7 @@ import polars as pl
 from tocsin.errors import InputError
 from tocsin.intake.source import Source
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']+)'|"([^"]+)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
 _ROWS_PER_BATCH = 50_000
 
 

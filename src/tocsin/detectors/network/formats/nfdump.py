@@ -20,8 +20,8 @@ def _records(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFram
     raw = raw.filter(~in_footer.fill_null(False))
     frame = tables.typed(raw.with_columns(icmp=pl.col("dst_port")), part, options)
     if frame["duration"].has_nulls():
-        ends = parse_times(frame["end"], options.timezone, options.dates)
-        frame = frame.with_columns(pl.col("duration").fill_null((ends - frame["start"]).dt.total_microseconds() / 1e6))
+        ends = parse_times(frame["end"], options.timezone, options.dates).dt.epoch("us")
+        frame = frame.with_columns(pl.col("duration").fill_null((ends - frame["start"].dt.epoch("us")) / 1e6))
     return _with_icmp_types(frame).with_columns(src_flags=tables.flags_from_letters(pl.col("flags")).cast(pl.Int64))
 
 

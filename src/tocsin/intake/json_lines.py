@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -42,6 +43,16 @@ def json_batches(source: Source, fields: Mapping[str, list[FieldPath]], coverage
     def value(path: FieldPath) -> pl.Expr:
         return value(path[:-1]).struct.field(path[-1]) if len(path) > 1 else pl.col(path[0])
 
+    def readable(lines: list[str]) -> Iterator[pl.DataFrame]:
+        """polars refuses all of them for one absurd number, so that line is found by halving."""
+        try:
+            yield pl.read_ndjson("\n".join(lines).encode(), schema=schema(tree), ignore_errors=True)
+        except pl.exceptions.PolarsError:
+            if half := len(lines) // 2:
+                yield from chain(readable(lines[:half]), readable(lines[half:]))
+            else:
+                coverage.skip(1, "some lines hold a number that is out of range")
+
     columns = {name: pl.coalesce(map(value, paths)) for name, paths in fields.items()}
     for block in source.text_blocks():
         try:
@@ -50,9 +61,9 @@ def json_batches(source: Source, fields: Mapping[str, list[FieldPath]], coverage
             lines = [line for line in block.split("\n") if line.strip()]
             whole = [line for line in lines if _decode(line) is not None]
             coverage.skip(len(lines) - len(whole), "some lines are cut off or are not JSON objects")
-            if not whole:
+            if not whole or not (frames := list(readable(whole))):
                 continue
-            frame = pl.read_ndjson("\n".join(whole).encode(), schema=schema(tree), ignore_errors=True)
+            frame = pl.concat(frames)
         yield frame.select(**columns)
 
 

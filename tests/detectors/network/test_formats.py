@@ -319,3 +319,11 @@ def test_real_exports_are_read_whole_and_cut_ones_are_not(shared):
     for record in tocsin.scan(shared / "network/formats").coverage:
         has_gaps = "truncated" in record.source or "aws" in record.source
         assert (record.kind, record.status) == ("network", "partial" if has_gaps else "assessed"), record
+
+
+@pytest.mark.parametrize("number", ["0e99999999999", "9" * 400])
+def test_an_absurd_number_in_json_costs_only_its_line(rows, number):
+    lines = json_lines(rows).split("\n")
+    lines[300] = f'{{"extra": {number}, {lines[300][1:]}'
+    (coverage,) = tocsin.scan(tocsin.Source("conn.json", "\n".join(lines).encode())).coverage
+    assert (coverage.status, coverage.read, coverage.skipped) == ("partial", len(rows) - 1, 1)

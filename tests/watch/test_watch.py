@@ -1,12 +1,15 @@
 """Watching a machine and a log, and getting alerts out."""
 
 import json
+import math
 import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -179,3 +182,38 @@ def test_alerts_that_wait_when_the_watch_is_killed_go_out_once_after_a_restart(c
     for _ in range(2):
         assert cli(*arguments, "--webhook", url, "--stop-after", "2").stdout == ""
         assert list(map(json.loads, bodies[1:])) == alerts
+
+
+def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, monkeypatch):
+    monkeypatch.setattr(log_module, "WINDOW_BYTES", 4000)
+    monkeypatch.setattr(log_module, "_STEP_BYTES", 1000)
+    monkeypatch.setattr(log_module, "_START_BYTES", 100)
+    path, state, scanner = tmp_path / "links.csv", tmp_path / "state", tocsin.Scanner(all=True)
+
+    def links(numbers):
+        return [f"https://www.example.org/page/{number}" for number in numbers]
+
+    def write(numbers):
+        path.write_text("seen,url\n" + "".join(f"today,{link}\n" for link in links(numbers)))
+
+    def watched():
+        """One run, which ends when it has caught up. Two days then pass."""
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(log_module.time, "sleep", Mock(side_effect=KeyboardInterrupt))
+            found = []
+            found.extend(finding.subject for finding in log_module.follow(path, scanner, state, 1, math.inf))
+        later = time.time() + 2 * 86_400
+        monkeypatch.setattr(time, "time", lambda: later)
+        return found
+
+    write(range(300))
+    assert watched() == links(range(300))
+    assert watched() == []
+    write(range(500))
+    assert watched() == links(range(300, 500))
+    assert watched() == []
+    # Another file that begins alike has not been judged.
+    write([*range(10), *range(1000, 1600)])
+    assert set(watched()) >= set(links(range(1000, 1600)))
+    state.unlink()
+    assert len(watched()) == 610

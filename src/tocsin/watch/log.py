@@ -1,12 +1,13 @@
 """Following a log that is still growing, across rotation."""
 
+import hashlib
 import logging
 import os
 import time
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import msgspec
 
@@ -16,6 +17,7 @@ from tocsin.intake import limits
 from tocsin.intake.output import replacing
 from tocsin.intake.source import Source, cause_of
 from tocsin.scanner.scanner import Scanner
+from tocsin.watch.state import beside
 
 _log = logging.getLogger("tocsin")
 
@@ -24,6 +26,16 @@ _STEP_BYTES = WINDOW_BYTES // 4
 _START_BYTES = 4096
 # An incident that has not been seen for this long is a new one when it returns.
 _FORGET_SECONDS = 86_400
+
+Stored = TypeVar("Stored")
+
+
+class Place(msgspec.Struct):
+    """How many bytes of a file have been read, their digest, and how many of the last were in the window."""
+
+    end: int
+    digest: str
+    window: int
 
 
 class Tail:
@@ -38,6 +50,7 @@ class Tail:
         self._chunks: deque[bytes] = deque()
         self._size = 0
         self._unfinished = self._header = self._start = b""
+        self._digest = hashlib.sha256()
 
     def close(self) -> None:
         self._file.close()
@@ -45,22 +58,34 @@ class Tail:
     def content(self) -> bytes:
         return b"".join([self._header, *self._chunks])
 
-    def advance(self) -> int:
+    def place(self) -> Place:
+        return Place(self._file.tell(), self._digest.hexdigest(), self._size + len(self._unfinished))
+
+    def return_to(self, place: Place) -> bool:
+        """Rebuild the window of an earlier watch. False if this is not the file that it read."""
+        for end, kept in (place.end - place.window, 0), (place.end, WINDOW_BYTES):
+            while (left := end - self._file.tell()) > 0 and self.advance(left):
+                pass
+            self._shrink_to(kept)
+        return self._digest.hexdigest() == place.digest
+
+    def advance(self, most: int = WINDOW_BYTES) -> int:
         """Read on by at most a quarter of the window, so that every line is judged. Gives the bytes read."""
         position = self._file.tell()
         self._file.seek(0)
         # Copied away and emptied, it may already have grown past where we were.
         if os.fstat(self._file.fileno()).st_size < position or self._file.read(len(self._start)) != self._start:
-            position, self._unfinished, self._start = 0, b"", b""
+            position, self._unfinished, self._start, self._digest = 0, b"", b"", hashlib.sha256()
         self._file.seek(position)
-        data = self._file.read(_STEP_BYTES)
+        data = self._file.read(min(most, _STEP_BYTES))
+        self._digest.update(data)
         if position == len(self._start) < _START_BYTES:
             self._start += data[:_START_BYTES]
         if not data and self._is_replaced():
             self._file.close()
-            self._file, self._start = self._path.open("rb", buffering=0), b""
+            self._file, self._start, self._digest = self._path.open("rb", buffering=0), b"", hashlib.sha256()
             self._add(b"\n" if self._unfinished else b"")
-            return self.advance()
+            return self.advance(most)
         self._add(data)
         return len(data)
 
@@ -79,7 +104,10 @@ class Tail:
         if newline:
             self._chunks.append(lines + newline)
             self._size += len(lines) + 1
-        while self._size > WINDOW_BYTES:
+        self._shrink_to(WINDOW_BYTES)
+
+    def _shrink_to(self, size: int) -> None:
+        while self._size > size:
             dropped = self._chunks.popleft()
             self._size -= len(dropped)
             if (fields := dropped.rfind(b"#fields")) >= 0 or not self._header:
@@ -89,15 +117,16 @@ class Tail:
 
 def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: float) -> Iterator[Finding]:
     """Scans the window whenever the log has grown, and gives each finding the first time that it appears."""
-    try:
-        seen = msgspec.json.decode(state.read_bytes(), type=dict[str, float]) if state.exists() else {}
-    except msgspec.DecodeError as error:
-        raise TocsinError(f"{state}: not the state of a watched log") from error
-    tail, complaints = Tail(path), set[str]()
+    bookmark = beside(state, "place")
+    seen = _load(state, dict[str, float]) if state.exists() else {}
+    # Ids are forgotten after they leave the window, so the lines before it must not be judged again.
+    tail = _tail_at(path, _load(bookmark, Place) if state.exists() and bookmark.exists() else None)
+    complaints, is_unjudged = set[str](), bool(tail.content())
     _log.info("following %s", path)
     try:
         while time.monotonic() < stop_at:
-            if grown := tail.advance():
+            if (grown := tail.advance()) or is_unjudged:
+                is_unjudged = False
                 for record in scanner.scan(Source(str(path), tail.content())):
                     if isinstance(record, Finding):
                         if record.id not in seen:
@@ -106,12 +135,28 @@ def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: 
                     elif isinstance(record, Coverage) and record.status != "assessed":
                         _complain(record, complaints)
                 seen = {id: when for id, when in seen.items() if time.time() - when < _FORGET_SECONDS}
-                with replacing(state) as draft:
-                    draft.write_bytes(msgspec.json.encode(seen))
+                for file, value in (state, seen), (bookmark, tail.place()):
+                    with replacing(file) as draft:
+                        draft.write_bytes(msgspec.json.encode(value))
             if grown < _STEP_BYTES:
                 time.sleep(max(0, min(interval, stop_at - time.monotonic())))
     finally:
         tail.close()
+
+
+def _load(file: Path, form: type[Stored]) -> Stored:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=form)
+    except msgspec.DecodeError as error:
+        raise TocsinError(f"{file}: not the state of a watched log") from error
+
+
+def _tail_at(path: Path, place: Place | None) -> Tail:
+    tail = Tail(path)
+    if place is None or tail.return_to(place):
+        return tail
+    tail.close()
+    return Tail(path)
 
 
 def _complain(coverage: Coverage, said: set[str]) -> None:

@@ -186,3 +186,24 @@ def test_features_never_replace_their_input(cli, sessions, save, tmp_path):
     train("table", [data], tmp_path / "m", TrainOptions(label="label", method="logistic"))
     run = cli("features", data, "--kind", "table", "--model", tmp_path / "m", "-o", data)
     assert (run.status, "also an input" in run.stderr, pl.read_csv(data).height) == (2, True, 600)
+
+
+@pytest.mark.parametrize(
+    ("command", "example", "option"),
+    [
+        ("train table", "desk-07-cpu.csv", "--view bytes"),
+        ("train table", "desk-07-cpu.csv", "--features compact"),
+        ("train url", "reported-links.txt", "--view address"),
+        ("train url", "reported-links.txt", "--drop url"),
+        ("train network", "conn.log", "--group host"),
+        ("train network", "conn.log", "--features windows"),
+        ("train metrics", "desk-07-cpu.csv", "--set states=3"),
+        ("train events", "desk-07-sysmon.jsonl", "--test later.jsonl"),
+        ("features", "desk-07-cpu.csv", "--view bytes"),
+        ("features", "conn.log", "--export pictures"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(cli, examples, tmp_path, command, example, option):
+    result = cli(*command.split(), examples / example, *option.split(), "-o", tmp_path / "out")
+    assert (result.status, (tmp_path / "out").exists()) == (2, False)
+    assert f"{option.split()[0]} does not apply" in result.stderr

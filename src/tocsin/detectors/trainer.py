@@ -59,6 +59,18 @@ class TrainOptions:
     """How evidence is read, as in a scan: time zone, local networks, counters, jobs, cluster and so on."""
 
 
+_OPTIONS_OF_SOME_KINDS = ("sequences", "categories", "drop", "views", "features", "export")
+_OPTIONS_FOR_ROWS = ("group", "time", "test", "folds", "balance", "select", "features", "parameters")
+_SPELLINGS = {"sequences": "sequence", "categories": "category", "views": "view", "parameters": "set"}
+
+
+def _refuse_unused(options: TrainOptions, names: Iterable[str], subject: str) -> None:
+    """Ignoring an option would give something other than what was asked for, without a word."""
+    for name in names:
+        if getattr(options, name):
+            raise TocsinError(f"--{_SPELLINGS.get(name, name)} does not apply to {subject}")
+
+
 class Trainer:
     """A kind's side of training, found as `TRAINER` in its `training` module.
 
@@ -76,6 +88,18 @@ class Trainer:
     """A model keeps a hash of at most this many training rows, so that `evaluate` can tell them from new ones."""
     malicious_rarity: ClassVar[float | None] = None
     """If given, `malicious` gets a threshold with this many times fewer false alarms than `suspicious`."""
+
+    def own_options(self, options: TrainOptions) -> tuple[str, ...]:
+        """Those of `_OPTIONS_OF_SOME_KINDS` that the kind reads. The others are refused."""
+        return ()
+
+    def check_options(self, options: TrainOptions) -> None:
+        unused = [name for name in _OPTIONS_OF_SOME_KINDS if name not in self.own_options(options)]
+        _refuse_unused(options, unused, f"this {self.kind} data")
+
+    def refuse_row_options(self, options: TrainOptions) -> None:
+        """For `baseline`, which has no rows to split, balance or select from."""
+        _refuse_unused(options, _OPTIONS_FOR_ROWS, f"`train {self.kind}`, which learns from whole recordings")
 
     def baseline(self, inputs: Sequence[str], options: TrainOptions) -> Model | None:
         """A finished model with its thresholds and card, or None to go through `load` and `fit`."""

@@ -33,6 +33,8 @@ def write_features(inputs: Sequence[str], output: Path | str, options: TrainOpti
         kinds = sorted({recording.kind for recording in recordings})
         if len(kinds) > 1:
             raise TocsinError(f"one table holds one kind, and the inputs are {' and '.join(kinds)}; choose with --kind")
+        if kinds and (options.views or options.features or options.export):
+            trainer_for(kinds[0]).check_options(options)
         frames = trainer_for(kinds[0]).features(inputs, options) if kinds and options.export else None
         if frames is None:
             frames = _frames(recordings, scan, coverage)

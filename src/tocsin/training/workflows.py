@@ -128,6 +128,7 @@ def _race(
 
 
 def _check_options(trainer: Trainer, names: Sequence[str], options: TrainOptions) -> None:
+    trainer.check_options(options)
     for name in names:
         if name not in trainer.own_methods:
             methods.lookup(name, trainer.own_methods)

@@ -78,6 +78,7 @@ class EventTrainer(Trainer):
     default_false_alarms = learning.FALSE_ALARMS
 
     def baseline(self, inputs: Sequence[str], options: TrainOptions) -> Model:
+        self.refuse_row_options(options)
         if options.method not in (None, _METHOD):
             raise TocsinError(f"event logs are scanned with --method {_METHOD}; `compare events` races the others")
         hosts, notes = read_labelled(inputs, options)

@@ -19,6 +19,7 @@ class MetricsTrainer(Trainer):
     own_methods = tuple(JUDGES)
 
     def baseline(self, inputs: Sequence[str], options: TrainOptions) -> Model:
+        self.refuse_row_options(options)
         method = options.method or HabitJudge.method
         if options.label or method not in JUDGES:
             raise TocsinError(f"counters learn a baseline, without labels, by the method {' or '.join(JUDGES)}")

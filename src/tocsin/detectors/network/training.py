@@ -32,7 +32,11 @@ class NetworkTrainer(Trainer):
     feature_version = flow_features.VERSION
     default_false_alarms = thresholds.DEFAULT_BUDGET
 
+    def own_options(self, options: TrainOptions) -> tuple[str, ...]:
+        return ("features",)
+
     def baseline(self, inputs: Sequence[str], options: TrainOptions) -> Model:
+        self.refuse_row_options(options)
         if options.label:
             raise TocsinError("traffic learns a baseline without labels; for a classifier, use `tocsin train table`")
         if options.method:

@@ -74,6 +74,9 @@ class ProgramTrainer(Trainer):
     kind = "pe"
     own_methods = tuple(OWN_METHODS)
 
+    def own_options(self, options: TrainOptions) -> tuple[str, ...]:
+        return ("views", "features", "export")
+
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         with Walker(options.scan.password) as walker:
             collection = Collection(walker, inputs, self.kind)

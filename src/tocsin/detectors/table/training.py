@@ -20,6 +20,9 @@ _STRAY_WORDS = 0.02
 class TableTrainer(Trainer):
     kind = "table"
 
+    def own_options(self, options: TrainOptions) -> tuple[str, ...]:
+        return ("sequences", "categories", "drop")
+
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         with recordings_of(self.kind, inputs, options) as recordings:
             tables = [table for recording in recordings for table in read_tables(recording)]

@@ -36,6 +36,9 @@ class TraceTrainer(Trainer):
     kind = "trace"
     own_methods = ("nearest",)
 
+    def own_options(self, options: TrainOptions) -> tuple[str, ...]:
+        return ("sequences", "views", "export")
+
     def _read(self, inputs: Sequence[str], options: TrainOptions) -> tuple[list[Sample], list[str], list[str]]:
         checked(options.views)
         with Walker(options.scan.password) as walker:

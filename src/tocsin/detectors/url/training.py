@@ -36,6 +36,9 @@ class LinkTrainer(Trainer):
     malicious_rarity = 8
     remembered_rows = 10_000
 
+    def own_options(self, options: TrainOptions) -> tuple[str, ...]:
+        return ("features", "views") if options.features == "uci" else ("features",)
+
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         if options.features not in _FEATURES:
             raise TocsinError(f"links have no features {options.features!r}; choose from lexical, uci and page")

@@ -108,7 +108,14 @@ def as_elasticsearch_hit(*event):
     return json.dumps({"_index": "winlogbeat", "_source": json.loads(as_winlogbeat(*event))}) + "\n"
 
 
+def as_bare_event(number, time, code, fields):
+    system = {"EventID": code, "EventRecordID": number, "Channel": "Security", "Computer": "desk"}
+    created = {"TimeCreated": {"#attributes": {"SystemTime": time}}}
+    return json.dumps({"System": system | created, "EventData": fields}) + "\n"
+
+
 FORMATS = {
+    "bare event": ("", as_bare_event, "utf-8"),
     "elasticsearch": ("", as_elasticsearch_hit, "utf-8"),
     "wevtutil": ("", as_xml, "utf-16"),
     "winlogbeat": ("", as_winlogbeat, "utf-8"),

@@ -95,11 +95,12 @@ def test_an_events_time_is_not_the_file_time_inside_it(log):
     assert (finding.start[:10], "T1070.006" in finding.attack) == ("2026-03-01", True)
 
 
-def test_an_encoded_script_is_judged_by_what_it_says(log):
+@pytest.mark.parametrize("switch", ["-EncodedCommand", "/e", "\N{EN DASH}enc", "\N{HORIZONTAL BAR}ec"])
+def test_an_encoded_script_is_judged_by_what_it_says(log, switch):
     def run(script):
         log.lines.clear()
         encoded = base64.b64encode(script.encode("utf-16-le")).decode()
-        log.start(EXPLORER, rf"{SYSTEM}\WindowsPowerShell\v1.0\powershell.exe", f"-EncodedCommand {encoded}")
+        log.start(EXPLORER, rf"{SYSTEM}\WindowsPowerShell\v1.0\powershell.exe", f"{switch} {encoded}")
         return scan(log).findings
 
     assert run("Get-ChildItem -Recurse | Measure-Object") == []
@@ -162,6 +163,17 @@ def test_a_baseline_silences_routine_and_sharpens_what_is_new(log, tmp_path):
     assert scan(log).findings == []
     (finding,) = scan(log, model=tmp_path / "desk.model").findings
     assert any("in none of" in reason.text for reason in finding.reasons)
+
+
+def test_the_last_of_two_baselines_counts(log, tmp_path):
+    ordinary(log, 300)
+    for name in ("without", "with"):
+        (tmp_path / "week.jsonl").write_text("\n".join(log.lines))
+        train("events", [str(tmp_path / "week.jsonl")], tmp_path / name)
+        log.start(rf"{SYSTEM}\wbem\WmiPrvSE.exe", SHELL, "/c inventory.bat")
+    (finding,) = scan(log, model=[tmp_path / "with", tmp_path / "without"]).findings
+    assert finding == scan(log, model=tmp_path / "without").findings[0]
+    assert scan(log, model=[tmp_path / "without", tmp_path / "with"]).findings == []
 
 
 def write_labelled_logs(tmp_path):

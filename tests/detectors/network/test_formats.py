@@ -189,6 +189,12 @@ def test_nfdump_pings_have_their_types_and_replies(echo, reply, unreachable):
     ]
 
 
+def test_nfdump_durations_come_from_end_times_without_a_zone():
+    line = ("2026-03-01 10:00:00.000", "2026-03-01 10:00:02.500", 6, "10.0.0.9", "10.0.0.2", 50000, 443, 3, 180)
+    header = "firstSeen,lastSeen,proto,srcAddr,dstAddr,srcPort,dstPort,packets,bytes"
+    assert flow_table(delimited(header, [line]).encode())[0]["duration"].to_list() == [2.5]
+
+
 @pytest.mark.parametrize("form", ["grouped", "answers"])
 def test_suricata_8_names_a_peer_by_its_dns_answer(rows, form):
     answers = {"grouped": {"A": ["203.0.113.9"]}, "answers": [{"rrname": "cdn.example", "rdata": "203.0.113.9"}]}

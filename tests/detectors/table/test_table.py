@@ -131,3 +131,10 @@ def test_a_column_that_cannot_be_used_is_named(tmp_path, cell, cause):
     ROWS.with_columns(when=pl.lit(cell)).write_parquet(tmp_path / "rows")
     with pytest.raises(TocsinError, match=cause):
         trained(tmp_path / "rows", time="when")
+
+
+def test_an_arff_attribute_without_a_name_does_not_stop_the_scan(model, tmp_path):
+    header = "@relation r\n@attribute '' numeric\n@attribute Size numeric\n@attribute Kind string\n@data\n"
+    (tmp_path / "data").write_text(header + "1, 20, 'a b'\n")
+    found, report = scores(tmp_path / "data", model)
+    assert (list(found), report.coverage[0].status) == ([1], "assessed")

@@ -188,7 +188,7 @@ def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, m
     monkeypatch.setattr(log_module, "WINDOW_BYTES", 4000)
     monkeypatch.setattr(log_module, "_STEP_BYTES", 1000)
     monkeypatch.setattr(log_module, "_START_BYTES", 100)
-    path, state, scanner = tmp_path / "links.csv", tmp_path / "state", tocsin.Scanner(all=True)
+    path, state = tmp_path / "links.csv", tmp_path / "state"
 
     def links(numbers):
         return [f"https://www.example.org/page/{number}" for number in numbers]
@@ -196,11 +196,11 @@ def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, m
     def write(numbers):
         path.write_text("seen,url\n" + "".join(f"today,{link}\n" for link in links(numbers)))
 
-    def watched():
+    def watched(kind=None):
         """One run, which ends when it has caught up. Two days then pass."""
         with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
             patch.setattr(log_module.time, "sleep", Mock(side_effect=KeyboardInterrupt))
-            found = []
+            found, scanner = [], tocsin.Scanner(all=True, kind=kind)
             found.extend(finding.subject for finding in log_module.follow(path, scanner, state, 1, math.inf))
         later = time.time() + 2 * 86_400
         monkeypatch.setattr(time, "time", lambda: later)
@@ -216,4 +216,6 @@ def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, m
     write([*range(10), *range(1000, 1600)])
     assert set(watched()) >= set(links(range(1000, 1600)))
     state.unlink()
+    # Nor has one that was taken for the wrong kind.
+    assert watched(kind="table") == []
     assert len(watched()) == 610

@@ -118,15 +118,17 @@ class Tail:
 def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: float) -> Iterator[Finding]:
     """Scans the window whenever the log has grown, and gives each finding the first time that it appears."""
     bookmark = beside(state, "place")
-    seen = _load(state, dict[str, float]) if state.exists() else {}
+    if not state.exists():
+        bookmark.unlink(missing_ok=True)
+    seen = _load(state, dict[str, float]) or {}
     # Ids are forgotten after they leave the window, so the lines before it must not be judged again.
-    tail = _tail_at(path, _load(bookmark, Place) if state.exists() and bookmark.exists() else None)
+    tail = _tail_at(path, _load(bookmark, Place))
     complaints, is_unjudged = set[str](), bool(tail.content())
     _log.info("following %s", path)
     try:
         while time.monotonic() < stop_at:
             if (grown := tail.advance()) or is_unjudged:
-                is_unjudged = False
+                is_unjudged, was_read = False, True
                 for record in scanner.scan(Source(str(path), tail.content())):
                     if isinstance(record, Finding):
                         if record.id not in seen:
@@ -134,21 +136,28 @@ def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: 
                         seen[record.id] = time.time()
                     elif isinstance(record, Coverage) and record.status != "assessed":
                         _complain(record, complaints)
+                        was_read &= record.status != "unassessed"
                 seen = {id: when for id, when in seen.items() if time.time() - when < _FORGET_SECONDS}
-                for file, value in (state, seen), (bookmark, tail.place()):
-                    with replacing(file) as draft:
-                        draft.write_bytes(msgspec.json.encode(value))
+                _save(state, seen)
+                # What could not be read waits for a watch with the right options.
+                if was_read:
+                    _save(bookmark, tail.place())
             if grown < _STEP_BYTES:
                 time.sleep(max(0, min(interval, stop_at - time.monotonic())))
     finally:
         tail.close()
 
 
-def _load(file: Path, form: type[Stored]) -> Stored:
+def _load(file: Path, form: type[Stored]) -> Stored | None:
     try:
-        return msgspec.json.decode(file.read_bytes(), type=form)
+        return msgspec.json.decode(file.read_bytes(), type=form) if file.exists() else None
     except msgspec.DecodeError as error:
         raise TocsinError(f"{file}: not the state of a watched log") from error
+
+
+def _save(file: Path, value: object) -> None:
+    with replacing(file) as draft:
+        draft.write_bytes(msgspec.json.encode(value))
 
 
 def _tail_at(path: Path, place: Place | None) -> Tail:

@@ -11,6 +11,7 @@ Status = Literal["assessed", "partial", "unassessed", "ignored"]
 
 _VERDICT_ORDER = {"malicious": 0, "suspicious": 1, "unflagged": 2}
 _MOST_NOTES = 20
+_MOST_UNJUDGED = 1000
 
 
 class Reason(Struct, gc=False):
@@ -114,6 +115,14 @@ class Case(Struct, tag="case", kw_only=True):
     joined_by: list[str]
 
 
+class Unjudged(Struct, gc=False):
+    """Records of one type that could show an attack, and that were read and not judged."""
+
+    what: str
+    count: int
+    machine: str | None = None
+
+
 class Coverage(Struct, tag="coverage", kw_only=True):
     """What became of one input."""
 
@@ -124,6 +133,7 @@ class Coverage(Struct, tag="coverage", kw_only=True):
     read: int = 0
     skipped: int = 0
     suppressed: int = 0
+    unjudged: list[Unjudged] = []
     notes: list[str] = []
 
     def note(self, text: str) -> None:
@@ -136,8 +146,16 @@ class Coverage(Struct, tag="coverage", kw_only=True):
             self.skipped += count
             self.fall_short(cause)
 
+    def leave_unjudged(self, count: int, what: str, machine: str | None = None) -> None:
+        """Count records that could show an attack and that nothing judged. `what` is plural: "failed logons"."""
+        if not count:
+            return
+        if len(self.unjudged) < _MOST_UNJUDGED:
+            self.unjudged.append(Unjudged(what, count, machine))
+        self.fall_short(f"not judged: {what}{f' on {machine}' if machine else ''} ({count:,})")
+
     def fall_short(self, cause: str) -> None:
-        """Some of the input was not read."""
+        """Some of the input was not read or not judged."""
         self.note(cause)
         if self.status == "assessed":
             self.status = "partial"

@@ -1,6 +1,8 @@
 """Errors whose message is meant for the user."""
 
 import importlib.util
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class TocsinError(Exception):
@@ -9,6 +11,20 @@ class TocsinError(Exception):
 
 class InputError(TocsinError):
     """One input cannot be read. The message gives the cause; whoever reports it adds the input's name."""
+
+
+@contextmanager
+def writing_temporary_files() -> Iterator[None]:
+    """A full temporary folder is the fault of neither the input nor the output."""
+    try:
+        yield
+    except OSError as error:
+        import tempfile
+
+        cause = (error.strerror or str(error)).lower()
+        raise InputError(
+            f"cannot write to the temporary folder {tempfile.tempdir}: {cause}; set TMPDIR to another"
+        ) from error
 
 
 def require_extra(extra: str, module: str, purpose: str) -> None:

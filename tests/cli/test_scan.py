@@ -60,7 +60,7 @@ def test_a_clean_log_beside_clutter_exits_0(cli, clean_log):
     [
         (None, "no such file"),
         (b"", "empty"),
-        (b"Collected on Monday.\n", "no known kind"),
+        (b"Collected on Monday.\n", "prose without links"),
         (b"\xd4\xc3\xb2\xa1\x02", "cut off"),
     ],
 )

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -71,6 +72,8 @@ def build() -> typer.Typer:
 def main() -> None:
     """Any failure ends with status 2, because 1 means that something was flagged."""
     collect_seldom()
+    # Unwinding removes unpacked evidence and unfinished outputs, which dying at once would leave behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     _log.addHandler(_Messages())
     _log.propagate = False
     command = typer.main.get_command(build())

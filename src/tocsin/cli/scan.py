@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 from typer import Argument, Option
@@ -64,21 +64,23 @@ def command(
 
     scanner, tally = Scanner(**options), Tally()
     if output:
-        refuse_overwriting(output, [*inputs, *scanner.options.files([*FILE_OPTIONS, "suppress", "journal"])])
+        refuse_overwriting(
+            output, [*inputs, *scanner.options.files([*FILE_OPTIONS, "suppress", "journal"])], render.is_report
+        )
     # Unread inputs are named on standard error unless the report on screen names them.
     report_on_screen = format == "text" and output is None
     streams_to_terminal = format in ("jsonl", "ocsf", "ecs") and output is None and sys.stdout.isatty()
 
-    def records() -> Iterator[Record]:
+    def records(out: IO[str]) -> Iterator[Record]:
         with closing(shared.ProgressBar("Scanning", wanted=not streams_to_terminal)) as bar:
-            for record in scanner.scan(*inputs, progress=bar):
+            for record in scanner.scan(*inputs, progress=bar, outputs=[out.fileno(), *filter(None, [output])]):
                 tally.add(record)
                 if not report_on_screen and isinstance(record, Coverage) and record.status in ("partial", "unassessed"):
                     logging.getLogger("tocsin").warning("%s", shortfall(record).replace("\n      ", "; "))
                 yield record
 
     try:
-        with shared.output_stream(output) as out, closing(records()) as stream:  # type: ignore[type-var]
+        with shared.output_stream(output) as out, closing(records(out)) as stream:  # type: ignore[type-var]
             render.write(stream, format, out)
     except BrokenPipeError:
         # The reader has seen enough. The scan may be unfinished, so it cannot end with 0.

@@ -22,11 +22,16 @@ Batch = TypeVar("Batch")
 
 @dataclass
 class Part:
-    """One file of a recording. Its reader keeps the counts and notes in `coverage`."""
+    """One file of a recording. Its reader keeps the counts and notes in `coverage`.
+
+    A part `is_left_over` if no kind knew its format, and one only picks from it. Unless it is prose, it stays
+    `unassessed`.
+    """
 
     source: Source
     format: str
     coverage: Coverage
+    is_left_over: bool = False
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -47,6 +52,8 @@ class Part:
         """The coverage, once reading is over. What gave no record was not assessed."""
         if self.source.damage:
             self.stop(self.source.damage)
+        if self.source.has_holes:
+            self.coverage.fall_short("zeros stand in place of some of its text, as after a power cut or a wipe")
         if not self.coverage.read and self.coverage.status in ("assessed", "partial"):
             self.coverage.refuse(
                 "none of its records could be read" if self.coverage.skipped else "it holds no records"

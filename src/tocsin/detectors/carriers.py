@@ -19,6 +19,10 @@ _BY_START = (
     (rb"conectix|vhdxfile|KDMV|QFI\xfb|MSWIM\x00|.{32769}(CD001|BEA01)", "a disk image"),
     (rb"Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|MSCF\x00|!<arch>\n|\xed\xab\xee\xdb|xar!", "an archive of a format not opened"),
     (rb"#!\s?/", "a script"),
+    (rb"regf", "a registry hive"),
+    (rb"MDMP|PAGEDU(MP|64)", "a memory dump"),
+    (rb"SQLite format 3\0", "a database"),
+    (rb"\x78\x9f\x3e\x22", "an Outlook attachment (winmail.dat)"),
     (rb"(?i:.{0,4096}?<(hta:application|scriptlet)\b)", "a script application"),
 )
 _START = re.compile(b"|".join(b"(?P<c%d>%s)" % (n, start) for n, (start, _) in enumerate(_BY_START)), re.DOTALL)
@@ -35,9 +39,11 @@ _BY_ENDING = {
     "an archive that could not be opened": "zip tar rar 7z cab ace arj lzh",
 }
 _ENDINGS = {ending: what for what, endings in _BY_ENDING.items() for ending in endings.split()}
+_ADDED_ENDINGS = re.compile(r"(\.(gz|bz2|xz|zst|bak|old|orig|tmp|disabled|quarantined?|vir|\d+)|[~_]){1,4}$")
 _SCRIPT_TEXT = re.compile(
     r"^\s*(@echo off|<\?php|param\s*\(|\[InternetShortcut\]|Sub (Auto_?Open|Document_Open)|Windows Registry Editor"
-    r"|(powershell|pwsh)(\.exe)? -|(Invoke|Start|Set|New)-[A-Z]\w+ |IEX\b)"
+    r"|(powershell|pwsh)(\.exe)? -|(Invoke|Start|Set|New)-[A-Z]\w+ |IEX\b"
+    r"|(?-i:whoami|ipconfig|net1? (user|use|localgroup|stop)|(del|rm|sudo|curl|wget|chmod|reg|sc|echo|import) ))"
     r"|\b(CreateObject|ActiveXObject)\s*\(|\bNew-Object\s|<mso-application|<\?mso-application",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -49,12 +55,17 @@ def evident_carrier(source: Source) -> str | None:
     return _BY_START[int(found.lastgroup[1:])][1] if found and found.lastgroup else None
 
 
+def carrier_by_name(source: Source) -> str | None:
+    """What Windows would take it for, once the ending of a backup or a compressed copy is removed."""
+    name = _ADDED_ENDINGS.sub("", source.name.lower().rstrip(". "))
+    return _ENDINGS.get(name.rpartition(".")[2]) if source.head and "." in name else None
+
+
 def likely_carrier(source: Source) -> str | None:
     """What the name or text suggests, for a file that no detector recognised."""
     if source.workbook:
         return "a sheet of an Office document"
-    name = re.sub(r"\.(gz|bz2|xz|zst)$", "", source.name.lower().rstrip(". "))
-    if source.head and (what := _ENDINGS.get(name.rpartition(".")[2])):
+    if what := carrier_by_name(source):
         return what
     if b"%PDF-" in source.head[:1024]:
         return "a PDF document"

@@ -12,7 +12,7 @@ from typing import TypeVar
 from tocsin import workers
 from tocsin.detectors.base import Recording
 from tocsin.detectors.labels import HARMLESS_WORDS
-from tocsin.detectors.routing import route
+from tocsin.detectors.routing import gather
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage
 from tocsin.intake.layout import find_layout
@@ -31,7 +31,7 @@ class Collection:
     """The recordings of one kind under some inputs. `notes` tells what could not be read."""
 
     def __init__(self, walker: Walker, inputs: Sequence[str], kind: str) -> None:
-        recordings, left_over = route(walker.walk(inputs), kind)
+        recordings, left_over = gather(walker.walk(inputs), kind)
         self.recordings = [recording for recording in recordings if recording.kind == kind]
         self._faults = [record for record in left_over if record.status != "ignored"]
         self._where = ", ".join(inputs)

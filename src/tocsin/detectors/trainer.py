@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from tocsin.detectors import check_kind
 from tocsin.detectors.base import Recording
-from tocsin.detectors.routing import route
+from tocsin.detectors.routing import gather
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage
 from tocsin.intake.walk import Walker
@@ -166,7 +166,7 @@ def trainer_for(kind: str) -> Trainer:
 def recordings_of(kind: str, inputs: Sequence[str], options: TrainOptions) -> Iterator[list[Recording]]:
     """The inputs as the kind's recordings. One that cannot be opened is an error: a model must not silently lack it."""
     with Walker(options.scan.password) as walker:
-        recordings, left_over = route(walker.walk(inputs), kind)
+        recordings, left_over = gather(walker.walk(inputs), kind)
         require_read(left_over)
         if not recordings:
             raise TocsinError(f"{', '.join(inputs)}: there is no {kind} data in it")

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import IO, cast
 
 from tocsin.errors import InputError
@@ -14,6 +14,8 @@ from tocsin.intake.source import Source
 # Zip files with one of these are documents or applications, of which the parts mean nothing alone.
 _PACKAGE_MARKERS = {"[Content_Types].xml", "mimetype", "META-INF/MANIFEST.MF", "AndroidManifest.xml"}
 _ACTIVE_WORKBOOK_PARTS = re.compile(r"xl/(vbaProject|macrosheets/|embeddings/|activeX/|externalLinks/)", re.I)
+_ROW, _CELL = re.compile(rb"<(?:\w+:)?row\b"), re.compile(rb"<(?:\w+:)?c\b")
+_PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,12})0*(\d{1,12})""")
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,22 @@ def attachments(source: Source, _password: str) -> Iterator[Member]:
                 yield Member(folder + name, len(content), partial(io.BytesIO, content))
 
 
+def _check_extent(part: bytes) -> None:
+    """calamine makes room for the whole rectangle around a sheet's cells, and aborts the process if it cannot."""
+    rows = _ROW.split(part)[1:]
+    if not rows:
+        return
+    places = _PLACE.findall(part)
+    letters = max((letters.upper() for letters, _ in places), key=lambda letters: (len(letters), letters), default=b"")
+    counts = [len(_CELL.findall(row)) for row in rows]
+    # A cell or row that does not give its place follows the one before it.
+    unplaced = max(counts) if sum(counts) > sum(bool(letters) for letters, _ in places) else 0
+    width = reduce(lambda number, letter: 26 * number + letter - ord("@"), letters, 0) + unplaced
+    height = max((int(row) for _, row in places), default=0) + len(rows)
+    if width * height > max(limits.SHEET_CELLS, 8 * sum(counts)):
+        raise InputError(f"a sheet's few cells are spread over more than {limits.SHEET_CELLS:,}; delete the stray ones")
+
+
 def sheets(source: Source, _password: str) -> Iterator[Member]:
     """Each sheet that has cells, as CSV."""
     import zipfile
@@ -104,6 +122,8 @@ def sheets(source: Source, _password: str) -> Iterator[Member]:
     with zipfile.ZipFile(io.BytesIO(content)) as package:
         if sum(entry.file_size for entry in package.infolist()) > limit:
             raise InputError(f"it expands past the limit of {limits.size_text(limit)} for a file of its size")
+        for entry in package.infolist():
+            _check_extent(package.read(entry))
     workbook = fastexcel.read_excel(content)
     for name in workbook.sheet_names:
         cells = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()

@@ -44,7 +44,10 @@ def json_batches(source: Source, fields: Mapping[str, list[FieldPath]], coverage
         return value(path[:-1]).struct.field(path[-1]) if len(path) > 1 else pl.col(path[0])
 
     def readable(lines: list[str]) -> Iterator[pl.DataFrame]:
-        """polars refuses all of them for one absurd number, so that line is found by halving."""
+        """polars refuses all of them for one absurd number, so that line is found by halving.
+
+        No other parser can pick it out: msgspec and polars' own JSON paths both accept `0e99999999999`.
+        """
         try:
             yield pl.read_ndjson("\n".join(lines).encode(), schema=schema(tree), ignore_errors=True)
         except pl.exceptions.PolarsError:

@@ -1,4 +1,8 @@
-"""Finding a table's separator and header in the start of a text. Light enough for recognising files."""
+"""Finding a table's separator and header in the start of a text. Light enough for recognising files.
+
+No library does this well enough. `csv.Sniffer` takes decimal commas for the separator; CleverCSV finds no header and
+takes 8 ms a file; DuckDB takes a title that a spreadsheet has padded for the header.
+"""
 
 import csv
 import io

@@ -4,20 +4,26 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tocsin.errors import TocsinError
 from tocsin.intake.source import cause_of, in_store
-from tocsin.intake.walk import is_store
+from tocsin.intake.walk import files_under, is_store
 
 
-def refuse_overwriting(target: Path | str, inputs: Iterable[str]) -> None:
-    """A slip in the order of arguments must not cost the evidence."""
+def refuse_overwriting(
+    target: Path | str, inputs: Iterable[str], is_earlier_output: Callable[[Path], bool] = lambda _: False
+) -> None:
+    """A slip in the arguments must not cost the evidence. Only an earlier output may be replaced inside a folder."""
+    if not os.path.isfile(target):  # noqa: PTH113 (unlike Path, it takes any text)
+        return
+    existing = Path(target).stat()
     for given in inputs:
-        with suppress(OSError, ValueError):  # Either may be missing, or a link and no file.
-            if Path(target).samefile(given) and Path(target).is_file():
+        for path, status in files_under(given, set()):
+            is_same = isinstance(status, os.stat_result) and os.path.samestat(status, existing)
+            if is_same and (path == given or not is_earlier_output(Path(target))):
                 raise TocsinError(f"cannot write {target}: it is also an input")
 
 

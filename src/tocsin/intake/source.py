@@ -27,6 +27,14 @@ _ENCODINGS = (
 # Hostile text has these in it, and is text all the same.
 _TERMINAL_CONTROLS = bytes.maketrans(b"\a\b\x1b", b"   ")
 _LINE_END = re.compile(r"\r\n?")
+# A power cut leaves zeros where a log's last blocks were. UTF-32 has shorter runs of its own.
+_ZERO_BYTES = re.compile(rb"(?:\0\0\0\0){2,}")
+_ZEROS = re.compile("\0{4,}")
+_DAMAGE = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]|\0{8}")
+_ENOUGH_TO_DECODE = 256
+# A table takes room for every line, however short, so a flood of blank ones is dropped and a block has a limit.
+_FLOOD = "\n" * 1000
+_LINES_PER_BLOCK = 200_000
 
 
 @dataclass
@@ -35,7 +43,7 @@ class Source:
 
     `name` is how reports refer to it. `location` is a path, an fsspec URL or the content itself. `named` is false for
     what was merely met in a folder or archive. Compression is undone on reading; a stream that turns out to be cut
-    off ends early and sets `damage`.
+    off ends early and sets `damage`. A run of zeros in text is read as a line end, and sets `has_holes`.
     """
 
     name: str
@@ -45,6 +53,7 @@ class Source:
     workbook: bool = False
     temporary: bool = False
     listed_size: int | None = None
+    has_holes: bool = False
 
     @property
     def folder(self) -> str:
@@ -123,15 +132,24 @@ class Source:
     @cached_property
     def encoding(self) -> str | None:
         """None for content that is not text."""
-        found = chardet.detect(self.head.translate(_TERMINAL_CONTROLS), include_encodings=_ENCODINGS)["encoding"]
+        # Damage further on must not make all of a text count as binary.
+        intact = _DAMAGE.search(self.head)
+        sample = self.head[: intact.start()] if intact and intact.start() >= _ENOUGH_TO_DECODE else self.head
+        sample = _ZERO_BYTES.sub(b"", sample).translate(_TERMINAL_CONTROLS)
+        found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
         return "utf-8" if found == "ascii" else found
+
+    @property
+    def encoding_is_a_guess(self) -> bool:
+        """Bytes alone cannot prove which Windows code page they are in."""
+        return not (self.encoding or "utf").lower().startswith("utf")
 
     @cached_property
     def head_text(self) -> str:
         """The whole lines in `head`, ended by line feeds; empty for content that is not text."""
         if self.encoding is None:
             return ""
-        text = _LINE_END.sub("\n", self.head.decode(self.encoding, errors="replace"))
+        text = _LINE_END.sub("\n", self._tidied(self.head.decode(self.encoding, errors="replace")))
         return text[: text.rfind("\n") + 1] or text if len(self.head) == HEAD_BYTES else text
 
     def open_stored(self, ahead: int | None = None) -> IO[bytes]:
@@ -172,21 +190,26 @@ class Source:
     def read_text(self, limit: int = limits.WHOLE_FILE_BYTES) -> str:
         if self.encoding is None:
             raise InputError("it is not text")
-        return self.read_bytes(limit).decode(self.encoding, errors="replace")
+        return self._tidied(self.read_bytes(limit).decode(self.encoding, errors="replace"))
 
     def text_blocks(self, size: int = 8 * limits.MIB) -> Iterator[str]:
         """Runs of whole lines, each of about `size` characters."""
         with self.open_text() as stream:
             while block := stream.read(size):
-                block += stream.readline(limits.LINE_BYTES)
+                block = self._tidied(block + stream.readline(limits.LINE_BYTES))
                 if len(block) - block.rfind("\n") > limits.LINE_BYTES:
                     raise InputError(f"a line is longer than the limit of {limits.size_text(limits.LINE_BYTES)}")
-                yield block
+                yield from _in_few_lines(block)
 
     def lines(self) -> Iterator[str]:
         """Every line, blank ones too, without its end."""
         for block in self.text_blocks(limits.MIB):
             yield from block.removesuffix("\n").split("\n")
+
+    def _tidied(self, text: str) -> str:
+        text, holes = _ZEROS.subn("\n", text) if "\0" in text else (text, 0)
+        self.has_holes |= bool(holes)
+        return re.sub(f"{_FLOOD}+", "\n", text) if _FLOOD in text else text
 
     def _note_damage(self, damage: str) -> None:
         self.damage = damage
@@ -207,6 +230,14 @@ class Unread:
 
     name: str
     cause: str
+
+
+def _in_few_lines(block: str) -> Iterator[str]:
+    if block.count("\n") > _LINES_PER_BLOCK and 0 < (middle := block.find("\n", len(block) // 2) + 1) < len(block):
+        yield from _in_few_lines(block[:middle])
+        yield from _in_few_lines(block[middle:])
+    else:
+        yield block
 
 
 def in_store(url: str) -> tuple[Any, str]:

@@ -25,6 +25,10 @@ def table_batches(
     """
     wanted = [name for name in layout.names if columns is None or name in columns]
     for block in _record_blocks(source, layout):
+        whole, _, last = block.rpartition("\n")
+        if coverage and last.strip() and _is_cut_off(last, layout) and whole.count('"') % 2 == 0:
+            block = whole
+            coverage.skip(1, "its last row is cut off")
         frame = parse_block(block, layout.separator, [*layout.names, _OVERFLOW], [*wanted, _OVERFLOW])
         frame = frame.select(pl.all().str.strip_chars().replace("", None))
         if ragged := frame.height - frame[_OVERFLOW].null_count():
@@ -62,12 +66,20 @@ def parse_block(
             truncate_ragged_lines=True,
         )
     except pl.exceptions.PolarsError:
-        # polars insists on RFC 4180. People also write stray quotes and a space before an opening one.
+        # People write stray quotes, and a space before an opening one. polars refuses those, and with
+        # `ignore_errors` it drops rows without a word. The csv module alone is too slow for every block.
         records = csv.reader(io.StringIO(ruler + block), delimiter=separator, skipinitialspace=True)
         padding = [""] * len(names)
         rows = [(record + padding)[: len(names)] for record in records]
         frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
     return frame[1:][wanted]
+
+
+def _is_cut_off(last_line: str, layout: Layout) -> bool:
+    """For a line without a line end: it stops inside quotes, or before the cells that all other rows have."""
+    fewest = min(map(len, layout.sample[:-1]), default=0)
+    is_in_quotes = last_line.rpartition(layout.separator)[2].startswith('"') and last_line.count('"') % 2 == 1
+    return is_in_quotes or last_line.count(layout.separator) + 1 < fewest
 
 
 def _record_blocks(source: Source, layout: Layout) -> Iterator[str]:

@@ -7,12 +7,12 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Self
 
-from tocsin.errors import InputError
+from tocsin.errors import InputError, writing_temporary_files
 from tocsin.intake import archives, limits
 from tocsin.intake.compression import codec_of
 from tocsin.intake.source import Source, Unread, cause_of, in_store
@@ -29,6 +29,24 @@ _HEADS_AT_ONCE = 256
 def is_store(argument: str) -> bool:
     """True for the URL of an object store. Every other URL is evidence, and is never requested."""
     return bool(_STORE.match(argument))
+
+
+def files_under(root: str, seen: set[tuple[int, int]]) -> Iterator[tuple[str, os.stat_result | Exception]]:
+    """Each path that is no folder, in order of name, with its status or why it has none. `seen` gathers the folders."""
+    pending = [root]
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.stat(path)  # noqa: PTH116 (Path would take "" for the current folder)
+            if not stat.S_ISDIR(status.st_mode):
+                yield path, status
+            # A link that leads back up would otherwise never end.
+            elif not status.st_ino or (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))
+                with os.scandir(path) as entries:
+                    pending += sorted((entry.path for entry in entries), reverse=True)
+        except (OSError, ValueError) as error:
+            yield path, error
 
 
 class _PastLimitError(InputError):
@@ -66,10 +84,18 @@ class _Allowance:
 
 
 class Walker:
-    """Lists sources. Members and pipes are held in memory or under random names until the walker is closed."""
+    """Lists sources. Members and pipes are held in memory or under random names until the walker is closed.
 
-    def __init__(self, password: str = "infected") -> None:
+    `own_files` are the paths or descriptors of what this run writes, which is no evidence where a folder holds it.
+    """
+
+    def __init__(self, password: str = "infected", own_files: Iterable[str | Path | int] = ()) -> None:
         self._password = password
+        self._own_files = set()
+        for own in own_files:
+            with suppress(OSError):
+                status = os.stat(own)  # noqa: PTH116 (it may be a descriptor)
+                self._own_files.add((status.st_dev, status.st_ino))
         self._cleanup = ExitStack()
         self._scratch: str | None = None
         self._memory_left = _KEPT_IN_MEMORY
@@ -94,19 +120,13 @@ class Walker:
                 yield from self._tree(name)
 
     def _tree(self, root: str) -> Found:
-        pending = [(root, True)]
-        while pending:
-            path, named = pending.pop()
-            name = os.fsencode(path).decode(errors="backslashreplace")
+        for path, status in files_under(root, self._seen):
+            name, named = os.fsencode(path).decode(errors="backslashreplace"), path == root
             try:
-                status = os.stat(path)  # noqa: PTH116 (Path would take "" for the current folder)
-                identity = (status.st_dev, status.st_ino)
-                if stat.S_ISDIR(status.st_mode):
-                    # A link that leads back up would otherwise never end.
-                    if not status.st_ino or identity not in self._seen:
-                        self._seen.add(identity)
-                        with os.scandir(path) as entries:
-                            pending += sorted(((entry.path, False) for entry in entries), reverse=True)
+                if isinstance(status, Exception):
+                    yield Unread(name, cause_of(status))
+                elif not named and status.st_ino and (status.st_dev, status.st_ino) in self._own_files:
+                    continue
                 elif stat.S_ISREG(status.st_mode):
                     yield from self._unpack_outermost(Source(name, Path(path).absolute(), named))
                 elif stat.S_ISFIFO(status.st_mode) and named:
@@ -228,13 +248,21 @@ class Walker:
         if len(content) < min(limits.MIB, self._memory_left):
             self._memory_left -= len(content)
             return content
-        self._scratch = self._scratch or self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tocsin-"))
-        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as held:
-            while content:
-                held.write(content)
-                content = stream.read(limits.MIB)
-                allowance.spend(len(content))
-        return Path(held.name)
+        with writing_temporary_files():
+            self._scratch = self._scratch or self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tocsin-"))
+            descriptor, name = tempfile.mkstemp(dir=self._scratch)
+        try:
+            with os.fdopen(descriptor, "wb", buffering=0) as held:
+                while content:
+                    with writing_temporary_files():
+                        content = content[held.write(content) :]
+                    if not content:
+                        content = stream.read(limits.MIB)
+                        allowance.spend(len(content))
+        except BaseException:
+            Path(name).unlink()  # Its room is needed for the files after it.
+            raise
+        return Path(name)
 
 
 def _measure(source: Source, allowance: _Allowance) -> None:

@@ -35,7 +35,7 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
             outcome = {"assessed": "success", "ignored": "unknown"}.get(record.status, "failure")
             document = {
                 "message": f"{record.source}: {record.status}",
-                "event": {"kind": "state", "outcome": outcome},
+                "event": {"kind": "state", "outcome": outcome, "reason": "; ".join(record.notes)},
                 "tocsin": record,
             }
         document["event"] |= {"module": "tocsin", "dataset": f"tocsin.{type(record).__name__.lower()}", "created": now}
@@ -45,12 +45,8 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    # ECS times are absolute, so one without a zone is kept only under `tocsin`.
-    times = {
-        name: text
-        for name in ("start", "end")
-        if (text := getattr(finding, name)) and datetime.fromisoformat(text).tzinfo
-    }
+    # A time without a zone stays so. Elasticsearch takes it for UTC.
+    times = {name: text for name in ("start", "end") if (text := getattr(finding, name))}
     entities = finding.entities
     document = {
         "message": finding.title,

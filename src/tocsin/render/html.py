@@ -98,29 +98,31 @@ def _row(finding: Finding) -> str:
 
 
 def _coverage(coverage: list[Coverage]) -> Iterator[str]:
-    yield '<h2 id="coverage">Coverage</h2><table><thead><tr><th>Status<th>Read<th>Input</thead>'
-    assessed = defaultdict(list)
+    by_status: dict[str, dict[str | None, list[Coverage]]] = defaultdict(lambda: defaultdict(list))
     for record in coverage:
-        if record.status == "assessed":
-            assessed[record.kind].append(record)
-    rows = [
-        ([record], record.notes)
-        for status in ("unassessed", "partial")
-        for record in coverage
-        if record.status == status
-    ]
-    rows += [row for records in assessed.values() for row in wording.by_notes(records)]
-    if ignored := [record for record in coverage if record.status == "ignored"]:
-        rows.append((ignored, []))
+        by_status[record.status][record.kind].append(record)
+    short = [one for status in ("unassessed", "partial") for kind in by_status[status].values() for one in kind]
+    whole = [row for records in by_status["assessed"].values() for row in wording.by_notes(records)]
+    ignored: list[tuple[list[Coverage], list[str]]] = [(records, []) for records in by_status["ignored"].values()]
+    yield '<section id="coverage">'
+    yield from _coverage_table("Not assessed in full", [([record], record.notes) for record in short])
+    yield from _coverage_table("Assessed", whole)
+    yield from _coverage_table("Ignored, as they hold nothing to judge", ignored)
+    yield '<p class="remark">That something is not flagged does not show that it is safe.</p></section>'
+
+
+def _coverage_table(heading: str, rows: list[tuple[list[Coverage], list[str]]]) -> Iterator[str]:
+    if not rows:
+        return
+    yield f"<h2>{heading}</h2><table><thead><tr><th>Status<th>Read<th>Input</thead>"
     for records, notes in rows:
         first, read = records[0], sum(record.read for record in records)
         names = f"<code>{_text(first.source)}</code>"
         if len(records) > 1:
             listed = "<br>".join(_text(record.source) for record in records)
             names = f"<details><summary>{counted(len(records), 'file')}</summary><code>{listed}</code></details>"
-        amount = wording.amount_read(first.kind, read) * bool(read) + f", {first.skipped:,} skipped" * bool(
-            first.skipped
-        )
+        skipped = f", {first.skipped:,} skipped" if first.skipped else ""
+        amount = (wording.amount_read(first.kind, read) if read else "") + skipped
         tone = "suspicious" * (first.status in ("partial", "unassessed"))
         yield f'<tr><td class="{tone}">{first.status}<td>{amount}<td>{names}<p>{"<br>".join(map(_text, notes))}</p>\n'
-    yield '</table><p class="remark">That something is not flagged does not show that it is safe.</p>'
+    yield "</table>"

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import IO, Any
 
 from tocsin import __version__
-from tocsin.findings import Case, Finding, Record
+from tocsin.findings import Case, Coverage, Finding, Record, stable_id
 from tocsin.render.jsonl import json_line
 
 VERSION = "1.5.0"
@@ -23,6 +23,8 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
             out.write(json_line(_finding(record, now)))
         elif isinstance(record, Case):
             out.write(json_line(_case(record, now)))
+        elif record.status in ("partial", "unassessed"):
+            out.write(json_line(_shortfall(record, now)))
 
 
 def _event(verdict: str, moment: int, info: dict[str, Any]) -> dict[str, Any]:
@@ -102,12 +104,24 @@ def _case(case: Case, now: int) -> dict[str, Any]:
     return _event("suspicious", now, info) | {"unmapped": {"joined_by": case.joined_by}}
 
 
+def _shortfall(coverage: Coverage, now: int) -> dict[str, Any]:
+    """OCSF has no class for what a scanner could not judge, so that is an informational finding."""
+    info = {
+        "uid": stable_id("coverage", coverage.source, coverage.kind),
+        "title": f"Not assessed{' in full' * (coverage.status == 'partial')}: {coverage.source}",
+        "desc": "; ".join(coverage.notes),
+        "types": ["coverage"],
+        "data_sources": [coverage.source],
+    }
+    return _event("unflagged", now, info) | {"unmapped": coverage}
+
+
 def _attack(technique: str) -> dict[str, Any]:
     parent, dot, _ = technique.partition(".")
     return {"technique": {"uid": parent}} | ({"sub_technique": {"uid": technique}} if dot else {})
 
 
 def _millis(text: str | None) -> int | None:
-    """OCSF times are absolute, so one without a zone is kept only under `unmapped`."""
+    """OCSF times are absolute, so one without a zone is taken for UTC. `unmapped` has it as it was."""
     moment = datetime.fromisoformat(text) if text else None
-    return int(moment.timestamp() * 1000) if moment and moment.tzinfo else None
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000) if moment else None

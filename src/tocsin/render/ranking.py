@@ -4,11 +4,12 @@ import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 import msgspec
 
+from tocsin.errors import writing_temporary_files
 from tocsin.findings import Case, Coverage, Finding, Record
 
 _ENCODER = msgspec.msgpack.Encoder()
@@ -28,13 +29,15 @@ class Ranking:
         for record in records:
             if isinstance(record, Finding):
                 self.verdicts[record.verdict] += 1
-                self._ends.append(self._ends[-1] + spool.write(_ENCODER.encode(record)))
+                self._keep(record)
                 for column, value in zip(ranks, record.rank, strict=True):
                     column.append(value)
             elif isinstance(record, Case):
                 self.cases.append(record)
             else:
                 self.coverage.append(record)
+        with writing_temporary_files():
+            spool.flush()
         self._order = list(range(len(self._ends) - 1))
         for column in reversed(ranks):
             self._order.sort(key=column.__getitem__)
@@ -56,6 +59,10 @@ class Ranking:
         if lone:
             yield None, map(self._load, lone)
 
+    def _keep(self, finding: Finding) -> None:
+        with writing_temporary_files():
+            self._ends.append(self._ends[-1] + self._spool.write(_ENCODER.encode(finding)))
+
     def _load(self, index: int) -> Finding:
         self._spool.seek(self._ends[index])
         return _DECODER.decode(self._spool.read(self._ends[index + 1] - self._ends[index]))
@@ -63,5 +70,9 @@ class Ranking:
 
 @contextmanager
 def ranked(records: Iterable[Record]) -> Iterator[Ranking]:
-    with tempfile.SpooledTemporaryFile(max_size=1 << 22) as spool:
+    spool = tempfile.SpooledTemporaryFile(max_size=1 << 22)  # noqa: SIM115
+    try:
         yield Ranking(records, spool)
+    finally:
+        with suppress(OSError):  # Closing repeats a write that failed, and would hide the first message.
+            spool.close()

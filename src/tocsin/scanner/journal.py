@@ -1,6 +1,7 @@
 """Finished work on disk, so that an interrupted scan goes on where it stopped."""
 
 import hashlib
+import logging
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from tocsin import __version__
 from tocsin.detectors.base import Recording
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding
-from tocsin.intake.source import Source
+from tocsin.intake.source import Source, cause_of
 from tocsin.options import FILE_OPTIONS, ScanOptions
 
 _Outcome = list[Finding | Coverage]
@@ -26,13 +27,16 @@ class Journal:
         )
         files = [Source(name, Path(name)).version() for name in options.files(FILE_OPTIONS)]
         self._setting = msgspec.json.encode([__version__, what_matters, files])
+        self._path, self._is_full = path, False
         try:
+            # It holds findings, so it is for its owner alone. SQLite gives its side files the same mode.
+            Path(path).touch(mode=0o600)
             self._database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = NORMAL")
             self._database.execute("CREATE TABLE IF NOT EXISTS outcomes (key BLOB PRIMARY KEY, records BLOB)")
-        except sqlite3.Error as error:
-            raise TocsinError(f"{path}: cannot use it as a journal: {error}") from error
+        except (sqlite3.Error, OSError) as error:
+            raise TocsinError(f"{path}: cannot use it as a journal: {cause_of(error)}") from error
 
     def close(self) -> None:
         self._database.close()
@@ -51,6 +55,13 @@ class Journal:
     def keep(self, key: bytes, records: Iterable[Finding | Coverage]) -> _Outcome:
         """What could not be assessed is not kept: the cause may be gone next time."""
         outcome = list(records)
-        if not any(isinstance(record, Coverage) and record.status == "unassessed" for record in outcome):
+        if self._is_full or any(isinstance(record, Coverage) and record.status == "unassessed" for record in outcome):
+            return outcome
+        try:
             self._database.execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", [key, msgspec.json.encode(outcome)])
+        except sqlite3.Error as error:
+            self._is_full = True
+            logging.getLogger("tocsin").warning(
+                "%s: cannot write the journal (%s); the scan goes on", self._path, error
+            )
         return outcome

@@ -50,18 +50,21 @@ class Scanner:
         self._aliases = parse_aliases(self.options.aliases)
         self._suppressions = read_suppressions(self.options.suppress) if self.options.suppress else []
 
-    def scan(self, *inputs: Input, progress: Progress | None = None) -> Iterator[Record]:
+    def scan(
+        self, *inputs: Input, progress: Progress | None = None, outputs: Sequence[Path | int] = ()
+    ) -> Iterator[Record]:
         """Each recording's findings and then its coverage, as they become known; cases come last.
 
-        An input is a path, a link, `-` for standard input, or a `Source(name, content)`.
+        An input is a path, a link, `-` for standard input, or a `Source(name, content)`. `outputs` are the paths or
+        descriptors that the results go to, which are not scanned if they lie among the evidence.
         """
         links = [str(given) for given in inputs if is_link(given, self.options.kind)]
         others = [given for given in inputs if not is_link(given, self.options.kind)]
-        return self._scan(others, self.options.kind, [link_recording(links)] if links else [], progress)
+        return self._scan(others, self.options.kind, [link_recording(links)] if links else [], progress, outputs)
 
     def scan_files(self, files: Iterable[Source], kind: str | None = None) -> Iterator[Record]:
         """Like `scan`, with a `kind` for these files alone."""
-        return self._scan(files, kind or self.options.kind, [], None)
+        return self._scan(files, kind or self.options.kind, [], None, ())
 
     def scan_links(self, links: Iterable[str], source: str = "<links>") -> Iterator[Record]:
         """Like `scan`, but every string is a link and none can name a file."""
@@ -88,9 +91,15 @@ class Scanner:
         return is_suppressed(finding, self._suppressions)
 
     def _scan(
-        self, files: Iterable[Input], kind: str | None, links: list[Recording], progress: Progress | None
+        self,
+        files: Iterable[Input],
+        kind: str | None,
+        links: list[Recording],
+        progress: Progress | None,
+        outputs: Sequence[Path | int],
     ) -> Iterator[Record]:
-        with Walker(self.options.password) as walker:
+        journal = [self.options.journal + end for end in ("", "-wal", "-shm")] if self.options.journal else []
+        with Walker(self.options.password, [*outputs, *journal]) as walker:
             recordings, left_over = route(walker.walk(files), kind, emulate=self.options.emulate)
             yield from left_over
             yield from self.scan_recordings([*links, *recordings], progress)

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from tocsin.detectors.base import Recording
-from tocsin.detectors.routing import route
+from tocsin.detectors.routing import gather
 from tocsin.detectors.trainer import TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage
@@ -28,7 +28,9 @@ def write_features(inputs: Sequence[str], output: Path | str, options: TrainOpti
     scan = msgspec.structs.replace(options.scan, features=options.features, views=options.views)
     links = [given for given in inputs if is_link(given, scan.kind)]
     with Walker(scan.password) as walker:
-        recordings, coverage = route(walker.walk(given for given in inputs if not is_link(given, scan.kind)), scan.kind)
+        recordings, coverage = gather(
+            walker.walk(given for given in inputs if not is_link(given, scan.kind)), scan.kind
+        )
         recordings = [link_recording(links), *recordings] if links else recordings
         kinds = sorted({recording.kind for recording in recordings})
         if len(kinds) > 1:

@@ -38,7 +38,7 @@ def train(
     _check_options(trainer, [options.method] if options.method else [], options)
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise TocsinError(f"cannot write {output}: {'it is a folder' if output.is_dir() else 'no such folder'}")
-    refuse_overwriting(output, [*inputs, *options.test, options.label or ""])
+    refuse_overwriting(output, [*inputs, *options.test, options.label or ""], lambda path: bool(modelfile.peek(path)))
     evaluation = None
     if (model := trainer.baseline(inputs, options)) is None:
         plan, options = _plan(trainer, inputs, options, [options.method] if options.method else [])

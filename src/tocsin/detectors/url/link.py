@@ -11,7 +11,7 @@ from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from tocsin.detectors.url.platforms import PLATFORMS, TENANT_SUFFIXES, Platform
 from tocsin.detectors.url.refang import refang
-from tocsin.detectors.url.unwrap import WRAPPER_NAMES, RivalTargetsError, unwrap
+from tocsin.detectors.url.unwrap import WRAPPER_NAMES, RivalTargetsError, Wrapped, unwrap
 
 LONGEST = 65_536
 _MOST_WRAPPERS = 8
@@ -44,6 +44,8 @@ class Link(Struct, gc=False, frozen=True):
     wrappers: tuple[str, ...] = ()
     shown: str | None = None
     """The site that the link's text names, if that is another one."""
+    only_host_known: bool = False
+    """Its wrapper keeps the target to itself, and names only the domain."""
 
     @property
     def is_address(self) -> bool:
@@ -82,14 +84,17 @@ def parse(given: str) -> Link:
     link = _parse(given, given)
     while link.name in WRAPPER_NAMES and (found := _wrapped_in(link)):
         try:
-            inner = _parse(given, found[1])
+            inner = _parse(given, found.target)
         except NotALinkError:
+            if found.by_gateway:
+                raise NotALinkError(f"a link that {found.wrapper} has wrapped, whose target cannot be read") from None
             break
-        link = replace(inner, wrappers=(*link.wrappers, found[0]))
+        only_host_known = link.only_host_known or not found.target.lower().startswith(("http", "ftp"))
+        link = replace(inner, wrappers=(*link.wrappers, found.wrapper), only_host_known=only_host_known)
     return link
 
 
-def _wrapped_in(link: Link) -> tuple[str, str] | None:
+def _wrapped_in(link: Link) -> Wrapped | None:
     """A wrapper that cannot be undone is refused, or it would pass on its own good name."""
     try:
         found = unwrap(link.host, link.rest)

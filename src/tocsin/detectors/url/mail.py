@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from email.message import EmailMessage
 
 from tocsin.detectors.base import Part
-from tocsin.detectors.url.page import Page, links_in_text
-from tocsin.intake.mail import content_of, is_own_text, messages
+from tocsin.detectors.url.page import Page
+from tocsin.detectors.url.text import links_in_text
+from tocsin.intake.mail import content_of, is_encrypted, is_own_text, messages
 
 # Outlook shows what stands between these marks, and every other reader takes it for a comment.
 _FOR_OUTLOOK = re.compile(r"<!--\[if [^\]]{1,80}\]>|<!\[endif\]-->", re.IGNORECASE)
@@ -14,8 +15,10 @@ _FOR_OUTLOOK = re.compile(r"<!--\[if [^\]]{1,80}\]>|<!\[endif\]-->", re.IGNORECA
 
 def mail_targets(part: Part) -> Iterator[tuple[str, str]]:
     """Each link with the text that it is shown under."""
-    for message in messages(part.source):
+    for message in messages(part.source, part.coverage):
         for piece in message.walk():
+            if is_encrypted(piece):
+                part.coverage.leave_unjudged(1, "encrypted messages")
             if any("Boundary" in type(defect).__name__ for defect in piece.defects):
                 part.coverage.fall_short("the message is cut off or its parts are damaged")
             if is_own_text(piece):

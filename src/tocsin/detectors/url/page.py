@@ -27,7 +27,6 @@ _NO_SITE = re.compile(r"\s*(#|$|(mailto|tel|sms|cid|about|callto|javascript):)",
 _ANCHORS = r":is(a, area, v\:roundrect, v\:rect, v\:shape)[href]"
 _UNLABELLED = (("form[action]", "action"), ("[formaction]", "formaction"), ("iframe[src], frame[src]", "src"))
 _LITTLE_TEXT = 200
-_TEXT_LINK = re.compile(r"\b(?:h[tx]{2}ps?(?:://|\[://\]|\[:\]//)|www\.)[^\s<>\"]+", re.IGNORECASE)
 
 
 @dataclass
@@ -97,20 +96,6 @@ class Page:
 def named_site(text: str) -> Link | None:
     """The site that a link's text claims to lead to."""
     return parse_or_none(text) if len(text) < 2048 and _NAMES_A_SITE.fullmatch(text) else None
-
-
-def links_in_text(text: str) -> list[str]:
-    """Punctuation after a link belongs to the sentence, as does a bracket that the link did not open."""
-    return [_trimmed(link) for link in _TEXT_LINK.findall(text)]
-
-
-def _trimmed(link: str) -> str:
-    end = len(link)
-    unopened = {close: link.count(close) - link.count(opening) for opening, close in (("(", ")"), ("[", "]"))}
-    while (last := link[end - 1]) in ".,;:!?'*" or unopened.get(last, 0) > 0:
-        unopened[last] = unopened.get(last, 0) - 1
-        end -= 1
-    return link[:end]
 
 
 def _joined(base: str | None, reference: str) -> str | None:

@@ -11,6 +11,8 @@ import msgspec
 from tocsin.detectors.base import Part
 from tocsin.detectors.url.link import Link, NotALinkError, parse
 from tocsin.detectors.url.recognise import link_column
+from tocsin.detectors.url.text import links_in_text, without_json_escapes
+from tocsin.intake import limits
 from tocsin.intake.layout import key
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _LINKS_PER_BATCH = 4096
 _NAMED_SKIPS = 10
+_MOST_REMEMBERED = 200_000
 _BETWEEN_LINKS = re.compile(r"[,;]?\s(?<=\S\s)\s*(?=h[tx]{2}ps?\[?:)", re.IGNORECASE)
 HEADINGS = frozenset({"url", "urls", "link", "links", "domain", "domains", "website", "uri", "host"})
 
@@ -58,6 +61,15 @@ def _parsed(part: Part, texts: Iterable[tuple[int, str]], place: str) -> tuple[l
             named = f"{place} {number} is {error}: {text[:80]}"
             coverage.skip(1, named if coverage.skipped < _NAMED_SKIPS else f"more {place}s are not links")
     coverage.read += len(links)
+    if hidden := [link for link in links if link.only_host_known]:
+        coverage.fall_short(f"{hidden[0].wrappers[-1]} hides where its links lead; only the domain it names was judged")
+    # Another code page would give other letters, and so another host.
+    guessed = [link for link in links if "xn--" in link.host and link.host not in link.given.lower()]
+    if guessed and part.format != "mail" and part.source.encoding_is_a_guess:
+        coverage.fall_short(
+            f"the encoding is uncertain ({part.source.encoding} was guessed), and so is the host of "
+            f"{guessed[0].given[:80]}; save the file as UTF-8"
+        )
     return links, numbers
 
 
@@ -85,6 +97,23 @@ def _list(part: Part) -> Iterator[Links]:
 def _batches(part: Part, texts: Iterator[tuple[int, str]], place: str) -> Iterator[Links]:
     while batch := list(islice(texts, _LINKS_PER_BATCH)):
         yield Links(part, _parsed(part, batch, place)[0])
+
+
+def _text(part: Part) -> Iterator[Links]:
+    """A file of no known format. Its links are all that prose holds, and only a part of anything else."""
+    coverage, is_json = part.coverage, part.source.head_text.lstrip().startswith(("{", "["))
+    seen: set[str] = set()
+    for block in part.source.text_blocks(limits.MIB):
+        found = dict.fromkeys(links_in_text(without_json_escapes(block) if is_json else block))
+        fresh = [text for text in found if text not in seen]
+        seen = set(found) if len(seen) > _MOST_REMEMBERED else seen | found.keys()
+        yield from _batches(part, enumerate(fresh, coverage.read + coverage.skipped + 1), "link")
+    if not coverage.read and not coverage.skipped:
+        coverage.kind = None
+        if coverage.status == "assessed":
+            part.pass_over("it is prose without links, with nothing to judge")
+    elif coverage.status == "unassessed":
+        coverage.note("only the links in it were judged")
 
 
 def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
@@ -161,4 +190,4 @@ def _mail(part: Part) -> Iterator[Links]:
     yield Links(part, _found(part, targets))
 
 
-_READERS = {"arguments": _arguments, "list": _list, "page": _page, "pages": _pages, "mail": _mail}
+_READERS = {"arguments": _arguments, "list": _list, "text": _text, "page": _page, "pages": _pages, "mail": _mail}

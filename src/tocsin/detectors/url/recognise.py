@@ -2,9 +2,10 @@
 
 import re
 
+from tocsin.detectors.url.text import may_hold_links
 from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.mail import is_mail
-from tocsin.intake.source import Source
+from tocsin.intake.source import HEAD_BYTES, Source
 
 _COLUMNS = ("url", "urls", "link", "links", "uri", "phishurl", "fullurl", "requesturl", "targeturl", "href", "website")
 _DOMAIN_COLUMNS = ("domain", "domains", "site", "indicator", "ioc")
@@ -38,6 +39,12 @@ def recognise(source: Source, forced: bool) -> str | None:
     if link_column(source):
         return "table"
     return "list" if forced or _is_list(lines) else None
+
+
+def left_over(source: Source) -> str | None:
+    """Any text can hold links, and a long one anywhere."""
+    is_long = len(source.head) == HEAD_BYTES
+    return "text" if source.head_text and (is_long or may_hold_links(source.head_text)) else None
 
 
 def _is_list(lines: list[str]) -> bool:

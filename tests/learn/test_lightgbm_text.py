@@ -37,3 +37,14 @@ def test_a_changed_number_is_refused_or_harmless(trained):
         else:
             assert len(checked.predict(rows[:5], num_threads=1, predict_disable_shape_check=True)) == 5
     assert 50 < refused < 300
+
+
+@pytest.mark.parametrize("filler", ["\0", "x", " "])
+def test_a_model_with_an_overwritten_block_is_refused(trained, filler):
+    text = lightgbm.train(
+        {"objective": "binary", "verbosity": -1}, lightgbm.Dataset(trained[0], np.arange(600) % 2), 20
+    )
+    text = text.model_to_string()
+    for at in range(0, text.index("end of trees") - 4096, 509):
+        with pytest.raises(TocsinError, match="damaged"):
+            checked_booster(text[:at] + filler * 4096 + text[at + 4096 :])

@@ -27,7 +27,10 @@ def _expect(condition: object, fault: str) -> None:
 
 
 def _fields(block: str) -> dict[str, str]:
-    return {name: value for name, _, value in (line.partition("=") for line in block.splitlines())}
+    pairs = [line.partition("=") for line in block.splitlines() if line.strip()]
+    fields = {name: value for name, _, value in pairs}
+    _expect(len(fields) == len(pairs), "two trees run into one another")
+    return fields
 
 
 def _checked_tree(fields: dict[str, str], width: int) -> str:
@@ -58,10 +61,14 @@ def _checked_tree(fields: dict[str, str], width: int) -> str:
 
 def _rebuilt(text: str) -> str:
     """The model again, from the checked fields alone."""
+    _expect("\0" not in text, "part of it is overwritten with zeros")
     body, end, _ = text.partition("end of trees")
-    first, *blocks = re.split(r"^Tree=\d+\s*$", body, flags=re.MULTILINE)
+    first, *pieces = re.split(r"^Tree=(\d+)\s*$", body, flags=re.MULTILINE)
+    numbers, blocks = list(map(int, pieces[::2])), pieces[1::2]
     _expect(end and blocks, "it is cut off")
     header = _fields(first)
+    promised = len(header.get("tree_sizes", "").split()) or len(blocks)
+    _expect(numbers == list(range(promised)), "trees are missing")
     width, classes = int(header["max_feature_idx"]) + 1, int(header["num_class"])
     objective = _OBJECTIVE.fullmatch(header["objective"])
     _expect(objective and int(objective[1] or 1) == classes and "average_output" not in header, "it is no classifier")

@@ -323,7 +323,7 @@ def test_community_ids_match_the_specification(shared):
 
 def test_real_exports_are_read_whole_and_cut_ones_are_not(shared):
     for record in tocsin.scan(shared / "network/formats").coverage:
-        has_gaps = "truncated" in record.source or "aws" in record.source
+        has_gaps = "truncated" in record.source or "aws" in record.source or "suricata" in record.source
         assert (record.kind, record.status) == ("network", "partial" if has_gaps else "assessed"), record
 
 
@@ -333,3 +333,92 @@ def test_an_absurd_number_in_json_costs_only_its_line(rows, number):
     lines[300] = f'{{"extra": {number}, {lines[300][1:]}'
     (coverage,) = tocsin.scan(tocsin.Source("conn.json", "\n".join(lines).encode())).coverage
     assert (coverage.status, coverage.read, coverage.skipped) == ("partial", len(rows) - 1, 1)
+
+
+@given(data=st.data(), next_generation=st.booleans(), overwrite=st.booleans(), zeros=st.booleans())
+def test_a_run_of_zeros_or_junk_in_a_capture_loses_only_itself(capture, data, next_generation, overwrite, zeros):
+    whole = as_pcapng(capture, "<") if next_generation else capture
+    at, size = data.draw(st.integers(200, len(whole) - 4000)), data.draw(st.integers(2000, 3000))
+    run = bytes(size) if zeros else np.random.default_rng(at).bytes(size)
+    (record,) = tocsin.scan(tocsin.Source("damaged", whole[:at] + run + whole[at + size * overwrite :])).coverage
+    assert record.status == "partial"
+    assert 200 - 2 - overwrite * size // 70 <= record.read + record.skipped <= 201
+
+
+@pytest.mark.parametrize("format", [name for name in WRITERS if name != "spreadsheet"])
+def test_a_run_of_junk_in_a_log_loses_only_itself(rows, format):
+    text = WRITERS[format](rows)
+    junk = "".join(map(chr, np.random.default_rng(0).integers(32, 127, 600)))
+    report = tocsin.scan(tocsin.Source("log", (text[:3000] + junk + text[3600:]).encode()))
+    assert (len(report.findings), report.coverage[0].status) == (2, "partial")
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("offset", [-7200, 7200])
+def test_a_pcapng_time_offset_has_a_sign(capture, order, offset):
+    plain = as_pcapng(capture, order)
+    options = struct.pack(f"{order}HHB3xHHq", 9, 1, 9, 14, 8, offset)
+    interface = struct.pack(f"{order}IIHHI", 1, 40, 1, 0, 0) + options + struct.pack(f"{order}I", 40)
+    moved = flow_table(plain[:28] + interface + plain[56:])[0]["start"] - flow_table(plain)[0]["start"]
+    assert set(moved.dt.total_seconds()) == {offset}
+
+
+@pytest.mark.parametrize(
+    ("ether_type", "count", "beside_ip", "status"),
+    [
+        (0, 3, False, "unassessed"),
+        (0, 80, True, "partial"),
+        (0x1234, 3, True, "assessed"),
+        (0x806, 80, True, "assessed"),
+    ],
+)
+def test_packets_that_are_not_ip_are_counted(capture, ether_type, count, beside_ip, status):
+    frame = capture[24:32] + struct.pack("<II", 60, 60) + struct.pack(">12xH46x", ether_type)
+    (record,) = tocsin.scan(tocsin.Source("x", (capture if beside_ip else capture[:24]) + frame * count)).coverage
+    assert (record.status, sum(one.count for one in record.unjudged)) == (status, count * (status != "assessed"))
+
+
+@pytest.mark.parametrize(("event", "what"), [("alert", "Suricata alerts"), ("smb", "smb records")])
+@pytest.mark.parametrize(("flows", "status"), [(0, "unassessed"), (20, "partial")])
+def test_suricata_records_that_nothing_judges_are_counted(rows, event, what, flows, status):
+    records = [as_eve(rows[0]) | {"event_type": event}] * 3 + list(map(as_eve, rows[:flows]))
+    report = tocsin.scan(tocsin.Source("eve.json", json_lines(records).encode()))
+    assert (report.exit_status, report.coverage[0].status) == (2, status)
+    assert [(one.what, one.count) for one in report.coverage[0].unjudged] == [(what, 3)]
+
+
+@pytest.mark.parametrize(
+    ("log", "fields", "status"),
+    [
+        ("notice", "id.orig_h\tid.resp_h", "unassessed"),
+        ("files", "fuid\tmd5", "unassessed"),
+        ("stats", "a\tb", "ignored"),
+    ],
+)
+def test_zeeks_other_logs_are_ignored_only_if_they_have_no_bearing(rows, tmp_path, log, fields, status):
+    (tmp_path / "conn.log").write_text(json_lines(rows[:20]))
+    (tmp_path / "other").write_text(f"#path\t{log}\n#fields\tts\t{fields}\n{rows[0]['ts']}\t10.0.0.7\t10.0.0.8\n")
+    assert {record.status for record in tocsin.scan(tmp_path).coverage} == {"assessed", status}
+
+
+def test_argus_without_bytes_by_direction_takes_no_download_for_an_upload():
+    lines = [(1772442000 + n**2, "tcp", "10.0.0.5", 40000 + n, "192.0.2.1", 443, 10**6, 10**9, "FIN") for n in range(5)]
+    text = delimited("StartTime,Proto,SrcAddr,Sport,DstAddr,Dport,TotPkts,TotBytes,State", lines)
+    report = tocsin.scan(tocsin.Source("ra.csv", text.encode()))
+    assert (report.findings, report.exit_status, report.coverage[0].unjudged[0].count) == ([], 2, 5)
+
+
+def test_interim_reports_of_a_connection_count_once(rows):
+    reports = [rows[0] | {"duration": str(600 * n), "orig_ip_bytes": str(10**6 * n)} for n in (3, 12, 1, 7)]
+    table, _ = flow_table(json_lines([*reports, rows[0] | {"uid": "Cother", "duration": "1"}]).encode())
+    assert sorted(table["duration"]) == [1, 7200]
+
+
+@pytest.mark.parametrize(
+    ("flags", "sent", "received", "state"),
+    [("...AP.SF", 5, 3, "SF"), ("...A.RS.", 1, 1, "REJ"), ("...A.RS.", 2, 1, "RSTO"), ("......S.", 1, 0, "S0")],
+)
+def test_nfdumps_two_way_records_share_their_flags(flags, sent, received, state):
+    line = (1772442000, 1, "TCP", "10.0.0.5", "10.0.0.6", 40000, 445, flags, sent, 60 * sent, received, 60 * received)
+    table, _ = flow_table(delimited("ts,td,pr,sa,da,sp,dp,flg,ipkt,ibyt,opkt,obyt", [line]).encode())
+    assert table[["src", "state"]].rows() == [("10.0.0.5", state)]

@@ -57,7 +57,6 @@ INCIDENTS = {
 HARMLESS = {
     "time service": calls(DESK, OUTSIDER, 123, START, 450, 64, 0, proto="udp", sent=76, received=76, service="ntp"),
     "update check": calls(DESK, OUTSIDER, 443, START, 32, 900, 0),
-    "everyone's agent": [row for host in HOSTS for row in calls(host, OUTSIDER, 443, START, 450, 60, 0)],
     "retransmissions": calls(DESK, OUTSIDER, 7000, NOON, 12, 9, 0, state="S0", src_port=50000),
     "download": [flow(NOON, DESK, OUTSIDER, 443, sent=3 * 10**7, received=4 * 10**9, duration=600)],
     "background probes": [

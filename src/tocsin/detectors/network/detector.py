@@ -12,6 +12,7 @@ from tocsin.detectors.network.community_id import community_ids
 from tocsin.detectors.network.habits import Habits
 from tocsin.detectors.network.health import health_curve
 from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist, survey_notes
+from tocsin.detectors.network.outbreaks import HostFinding, with_outbreaks_merged
 from tocsin.detectors.network.report import finding_for
 from tocsin.detectors.network.signs import outliers
 from tocsin.detectors.network.signs.scene import Scene
@@ -53,12 +54,13 @@ class NetworkDetector(Detector[Traffic]):
         scene = self.scene(batch)
         for note in (*self.notes, *survey_notes(scene)):
             batch.note(note)
-        return self.judge(scene)
+        return with_outbreaks_merged(self.judge(scene))
 
-    def judge(self, scene: Scene) -> list[Finding]:
-        incidents = shortlist(find_incidents(scene), self._threshold)
-        findings = [finding_for(incident, scene, self._calibration, self._model.name) for incident in incidents]
-        return sorted(findings, key=lambda finding: (-finding.score, finding.id))
+    def judge(self, scene: Scene) -> list[HostFinding]:
+        return [
+            HostFinding(finding_for(incident, scene, self._calibration, self._model.name), incident.behaviour)
+            for incident in shortlist(find_incidents(scene), self._threshold)
+        ]
 
     def features(self, batch: Traffic) -> pl.DataFrame:
         """The flow table, or with `--features windows` the health curve."""

@@ -42,6 +42,8 @@ def read_file(part: Part, options: ScanOptions) -> tuple[Outline, list[pl.DataFr
             outline.zoned &= table.frame["start"].dtype != pl.Datetime("us")
             in_seconds = table.frame.with_columns(pl.col("start").dt.epoch("us") / 1e6)
             (batches if isinstance(table, tables.Flows) else outline.lookups).append(in_seconds)
+    if part.coverage.unjudged and not (batches or outline.names or outline.lookups):
+        part.coverage.refuse("it holds no flows")
     if batches:
         flows = pl.concat(batches)
         outline.first, outline.last = flows.select(pl.min("start"), last=pl.max("start")).row(0)

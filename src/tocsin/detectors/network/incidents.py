@@ -44,6 +44,12 @@ class Incident:
     def lead(self) -> Sign:
         return self.signs[0]
 
+    @property
+    def behaviour(self) -> tuple[object, ...] | None:
+        """What is done with which peer, whatever the host. None where there is no one peer."""
+        lead = self.lead
+        return (lead.name, lead.peer, *lead.wireshark) if lead.peer is not None and self.crowd == 1 else None
+
     @cached_property
     def reasons(self) -> list[Reason]:
         """The lead's reasons, then the best of each other family of signs. Their weights are points."""

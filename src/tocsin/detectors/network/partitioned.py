@@ -17,6 +17,7 @@ import polars as pl
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.network.files import Outline, read_file
 from tocsin.detectors.network.incidents import survey_notes
+from tocsin.detectors.network.outbreaks import HostFinding, with_outbreaks_merged
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.survey import Survey
 from tocsin.detectors.network.traffic import Traffic, blank_captures
@@ -71,8 +72,7 @@ def assess(
                 blank.note(note)
         for part in blank.parts if None in results else ():
             part.coverage.fall_short("the flows of some hosts killed every worker that tried them")
-        findings = [finding for _, findings in filter(None, results) for finding in findings]
-        yield from sorted(findings, key=lambda finding: (-finding.score, finding.id))
+        yield from with_outbreaks_merged(one for _, found in filter(None, results) for one in found)
     yield from (outline.part.settle() for outline in outlines)
 
 
@@ -100,7 +100,7 @@ def _survey(traffic: Traffic) -> Survey:
     return Scene(traffic).survey
 
 
-def _judge(detector: NetworkDetector, traffic: Traffic, survey: Survey) -> tuple[list[str], list[Finding]]:
+def _judge(detector: NetworkDetector, traffic: Traffic, survey: Survey) -> tuple[list[str], list[HostFinding]]:
     scene = detector.scene(traffic)
     scene.survey = survey
     return [*detector.notes, *survey_notes(scene)], detector.judge(scene)

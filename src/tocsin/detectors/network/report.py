@@ -30,9 +30,8 @@ def finding_for(incident: Incident, scene: Scene, calibration: Calibration, mode
     first, last = flows.select(pl.min("start"), last=(pl.col("start") + pl.col("duration")).max()).row(0)
     first, last = (traffic.first, traffic.first + traffic.span) if flows.is_empty() else (first, last)
     sample = flows.gather_every(max(1, flows.height // _MOST_SAMPLES)).head(_MOST_SAMPLES)
-    about = scene.text(lead.peer) if lead.peer is not None and incident.crowd == 1 else lead.name
     return Finding(
-        id=stable_id("network", host, about),
+        id=_incident_id(incident, scene, flows, first),
         kind="network",
         source=traffic.source,
         subject=host,
@@ -61,6 +60,16 @@ def finding_for(incident: Incident, scene: Scene, calibration: Calibration, mode
         },
         pictures=[_curve(scene, lead.host, first, last)],
     )
+
+
+def _incident_id(incident: Incident, scene: Scene, flows: pl.DataFrame, first: float) -> str:
+    """Who did what to whom, from which day on. It stays the same while the incident goes on with those peers."""
+    lead = incident.lead
+    peers = sorted({sign.peer for sign in incident.signs if sign.peer is not None})
+    # A scan gains targets all the time, so its first flow stands for them.
+    ends = peers or [end for flow in flows.select("src", "dst").head(1).rows() for end in flow]
+    day = scene.traffic.moment(first).date()
+    return stable_id("network", scene.text(lead.host), lead.name, *lead.wireshark, day, *map(scene.text, ends))
 
 
 def _peers(flows: pl.DataFrame, host: int) -> pl.Series:

@@ -30,6 +30,9 @@ ZEEK_NAMES: Spellings = _ZEEK_ENDS | {
     "answers": ("answers", "dns.resolved_ip", "zeek.dns.answers"),
     "outcome": ("rcode_name", "dns.response_code", "zeek.dns.rcode_name"),
     "server_name": ("server_name", "tls.client.server_name", "zeek.ssl.server.name"),
+    # Marks the dns and ssl records that have no name.
+    "handshake": ("trans_id", "established", "dns.id", "tls.established"),
+    "log": ("_path", "event.dataset"),
 }
 ZEEK_DEFAULT_HEADER = (
     "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes resp_bytes conn_state local_orig "
@@ -49,6 +52,9 @@ ARGUS: Spellings = {
     "bytes": ("TotBytes", "bytes"),
     "src_packets": ("SrcPkts", "spkts"),
     "src_bytes": ("SrcBytes", "sbytes"),
+    "dst_packets": ("DstPkts", "dpkts"),
+    "dst_bytes": ("DstBytes", "dbytes"),
+    "direction": ("Dir",),
 }
 
 # nfdump before and after version 1.7.5.

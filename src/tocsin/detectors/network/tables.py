@@ -10,6 +10,8 @@ from tocsin.detectors.network.recognise import table_layout
 from tocsin.detectors.network.spellings import Spellings
 from tocsin.errors import InputError
 from tocsin.intake.layout import Layout
+from tocsin.intake.limits import MIB
+from tocsin.intake.source import Source
 from tocsin.intake.tables import numbers, table_batches, whole_numbers
 from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
@@ -70,13 +72,29 @@ class FailedLookups(NamedTuple):
 Tables = Iterator[Flows | Names | FailedLookups]
 
 
+class _OneRecordALine(Source):
+    """No cell of a flow spans lines, so a stray quote, as in a run of junk, must not swallow the rows after it."""
+
+    def __init__(self, source: Source, separator: str) -> None:
+        super().__init__(source.name, source.location)
+        cell = f'(?: *"(?:[^"]|"")*" *|[^"{separator}]*)'
+        self._source, self._well_quoted = source, f"^{cell}(?:[{separator}]{cell})*$"
+
+    def text_blocks(self, size: int = 8 * MIB) -> Iterator[str]:
+        line = pl.first()
+        mended = pl.when(line.str.contains(self._well_quoted)).then(line).otherwise(line.str.replace_all('"', ""))
+        for block in self._source.text_blocks(size):
+            yield pl.DataFrame([block.split("\n")]).select(mended.str.join("\n")).item() if '"' in block else block
+
+
 def delimited(part: Part, fields: Spellings, layout: Layout | None = None) -> Iterator[pl.DataFrame]:
     """A string column for each of `fields`. No other column, and so no label, is ever read."""
     layout = layout or table_layout(part.source, fields)
     if layout is None:
         raise InputError("its header was not found")
     found = {field: layout.find(*names) for field, names in fields.items()}
-    for batch in table_batches(part.source, layout, part.coverage, set(filter(None, found.values()))):
+    source = _OneRecordALine(part.source, layout.separator)
+    for batch in table_batches(source, layout, part.coverage, set(filter(None, found.values()))):
         yield renamed(batch, found)
 
 

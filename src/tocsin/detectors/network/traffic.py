@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.network.addresses import Addresses, Mask, local_addresses, parse_networks
@@ -15,7 +16,8 @@ from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
 
 DAY = 86_400
-_IDENTITY = ("src", "src_port", "dst", "dst_port", "proto", "duration", "src_bytes", "dst_bytes", "state")
+_SOCKET = ("src", "src_port", "dst", "dst_port", "proto")
+_IDENTITY = (*_SOCKET, "duration", "src_bytes", "dst_bytes", "state")
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Traffic:
         columns = pl.concat(pieces).to_dict()
         pieces.clear()
         uids = columns.pop("uid")
-        rows = _distinct_rows_in_order(pl.DataFrame(columns))
+        rows = _distinct_rows_in_order(pl.DataFrame(columns), uids)
         # A column at a time, so that there are never two whole tables in memory.
         flows = pl.DataFrame({name: columns.pop(name).rechunk().gather(rows) for name in list(columns)} | {"row": rows})
         return replace(self, flows=flows, uids=uids)
@@ -127,7 +129,7 @@ def _with_codes(frame: pl.DataFrame, code_of: pl.DataFrame, *columns: str) -> pl
     return frame.drop_nulls(columns) if any(frame[name].has_nulls() for name in columns) else frame
 
 
-def _distinct_rows_in_order(flows: pl.DataFrame) -> pl.Series:
+def _distinct_rows_in_order(flows: pl.DataFrame, uids: pl.Series) -> pl.Series:
     """By time and then by content, so that neither the order of rows nor a repeated row changes a finding."""
     order = flows["start"].arg_sort().to_numpy(writable=True)
     is_later = np.diff(flows["start"].gather(order).to_numpy()) > 0
@@ -140,7 +142,18 @@ def _distinct_rows_in_order(flows: pl.DataFrame) -> pl.Series:
     order[tied], content = order[tied][by_content], content[by_content]
     keep = np.ones(len(order), bool)
     keep[tied[1:]] = (content[1:] != content[:-1]) | (starts[1:] != starts[:-1])
+    keep[tied[keep[tied]]] = ~_are_interim(flows, uids, order[tied[keep[tied]]])
     return pl.Series(order[keep])
+
+
+def _are_interim(flows: pl.DataFrame, uids: pl.Series, rows: NDArray[np.uint32]) -> Mask:
+    """A sensor may report a long connection many times, with its totals so far. Only the fullest report counts."""
+    if uids.null_count() == len(uids):
+        return np.zeros(len(rows), bool)
+    reports = flows.select("start", *_IDENTITY)[rows].with_columns(uid=uids.gather(rows)).with_row_index()
+    reports = reports.sort("duration", "src_bytes", "dst_bytes", "index")
+    is_fullest = pl.struct("start", "uid", *_SOCKET).is_last_distinct() | pl.col("uid").is_null()
+    return reports.select((~is_fullest).sort_by("index")).to_series().to_numpy()
 
 
 def _common_name(parts: list[Part]) -> str:

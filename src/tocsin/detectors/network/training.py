@@ -21,9 +21,10 @@ from tocsin.phrases import counted
 
 FLOW_FALSE_ALARMS = 0.01
 _FEWEST_FLOWS = 100
-# What is only just flagged is more likely a quirk of the site, and is learned. What is well past that is not.
+# An incident in the training data is left out as an attack only this many points above the threshold.
+# A weaker one is more likely a quirk of the site, and is learned as normal.
 _ATTACK_MARGIN = 1.0
-# Habits gain a point when their calls double, and a scan covers a whole period where calibration had halves.
+# Flows are calibrated on halves of the data. A scan of a whole period sees twice the calls, which is one point more.
 _WHOLE_OVER_HALF = 1.0
 
 

@@ -12,19 +12,21 @@ SRC_HIGH, SRC_LOW, DST_HIGH, DST_LOW, SRC_PORT, DST_PORT, PROTO, FLAGS, IP_BYTES
     12
 )
 COLUMNS = 12
-DECODED, NOT_IP, TOO_SHORT, UNKNOWN_LINK = range(4)
+OUTCOMES = DECODED, NOT_IP, TOO_SHORT, UNKNOWN_LINK, UNKNOWN_PROTOCOL = range(5)
 WHOLE, FIRST_FRAGMENT, LATER_FRAGMENT, FIRST_OF_TUNNEL = range(4)
 # Beside TCP's eight flags.
 NO_SUCH_NAME = 0x100
 
 # Layers go by their EtherType. Those that have none get a number below the lowest.
-_END, _CUT, _UNKNOWN, _ANY_IP, _WIFI = range(5)
+_END, _CUT, _FOREIGN, _UNKNOWN, _ANY_IP, _WIFI = range(6)
 _IPV4, _IPV6, _ETHERNET, _PPP, _PPPOE = 0x0800, 0x86DD, 0x6558, 0x880B, 0x8864
 _MPLS, _MPLS_MULTICAST, _VLAN, _QINQ, _OLD_QINQ, _VNTAG = 0x8847, 0x8848, 0x8100, 0x88A8, 0x9100, 0x8926
 _ERSPAN, _ERSPAN3 = 0x88BE, 0x22EB
 _IP_IN_IP, _IPV6_IN_IP, _GRE, _FRAGMENT_HEADER, _AUTHENTICATION = 4, 41, 47, 44, 51
 _VXLAN_PORT, _GENEVE_PORT, _GTP_PORT, _DNS_PORT = 4789, 6081, 2152, 53
 _MOST_LAYERS = 24
+# What keeps a link running: ARP, wake-on-LAN, RARP, flow control, LACP, PPPoE discovery, EAPOL, LLDP, PTP, loop tests.
+_LINK_UPKEEP = (0x0806, 0x0842, 0x8035, 0x8808, 0x8809, 0x8863, 0x888E, 0x88CC, 0x88F7, 0x9000)
 
 
 @kernel
@@ -43,7 +45,7 @@ def decode(data: Bytes, frames: Ints, rows: Ints) -> None:
             else:
                 layer, at = _middle_layer(packet, at, layer)
         if row[OUTCOME] == NOT_IP and layer != _END:
-            row[OUTCOME] = UNKNOWN_LINK if layer == _UNKNOWN else TOO_SHORT
+            row[OUTCOME] = UNKNOWN_LINK if layer == _UNKNOWN else TOO_SHORT if layer == _CUT else UNKNOWN_PROTOCOL
 
 
 @kernel
@@ -98,7 +100,8 @@ def _link_layer(packet: Bytes, link: int) -> tuple[int, int]:
 @kernel
 def _ether_type(packet: Bytes, at: int) -> int:
     value = _short(packet, at)
-    return value if value >= 0x600 else _END
+    # A lower value is the length of an LLC frame, as of spanning tree, or Linux's number for such frames.
+    return value if value >= 0x600 else _END if value >= 4 else _FOREIGN
 
 
 @kernel
@@ -109,7 +112,7 @@ def _middle_layer(packet: Bytes, at: int, layer: int) -> tuple[int, int]:
     if layer == _WIFI:
         return _wifi_layer(packet, at)
     if layer not in (_VLAN, _QINQ, _OLD_QINQ, _VNTAG, _MPLS, _MPLS_MULTICAST, _PPPOE, _PPP):
-        return _END, 0
+        return _END if layer in _LINK_UPKEEP else _FOREIGN, 0
     if left < 6:
         return _CUT, 0
     if layer == _VNTAG:

@@ -22,7 +22,20 @@ def _records(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFram
     if frame["duration"].has_nulls():
         ends = parse_times(frame["end"], options.timezone, options.dates).dt.epoch("us")
         frame = frame.with_columns(pl.col("duration").fill_null((ends - frame["start"].dt.epoch("us")) / 1e6))
-    return _with_icmp_types(frame).with_columns(src_flags=tables.flags_from_letters(pl.col("flags")).cast(pl.Int64))
+    return _with_flags_by_side(_with_icmp_types(frame))
+
+
+def _with_flags_by_side(frame: pl.DataFrame) -> pl.DataFrame:
+    """A record of both directions, as from `nfdump -b`, has one set of flags for the two."""
+    flags = tables.flags_from_letters(pl.col("flags")).cast(pl.Int64)
+    is_two_way = pl.col("dst_packets") > 0
+    only_syn_and_reset = (flags & ~tables.ACK == tables.SYN | tables.RST) | (flags == tables.SYN)
+    # A refusal answers each SYN with one packet. An open port draws a further packet from the caller.
+    refused = is_two_way & only_syn_and_reset & (pl.col("dst_packets") >= pl.col("src_packets"))
+    return frame.with_columns(
+        src_flags=pl.when(refused).then(tables.SYN).otherwise(flags),
+        dst_flags=pl.when(refused).then(tables.RST | tables.ACK).when(is_two_way).then(flags),
+    )
 
 
 def _with_icmp_types(frame: pl.DataFrame) -> pl.DataFrame:

@@ -11,12 +11,10 @@ _KEY = ("proto", "src", "src_port", "dst", "dst_port")
 
 
 def paired(batches: list[pl.DataFrame]) -> tables.Tables:
-    """`batches` are typed records with `src_flags`, which is null where the exporter gives no TCP flags."""
+    """`batches` are typed records with `src_flags` and `dst_flags`, null where the exporter gives no TCP flags."""
     if not batches:
         return
-    records = pl.concat(batches).with_columns(
-        pl.col("duration", "^.*_(packets|bytes|port)$").fill_null(0), dst_flags=pl.lit(None, pl.Int64)
-    )
+    records = pl.concat(batches).with_columns(pl.col("duration", "^.*_(packets|bytes|port)$").fill_null(0))
     records = _with_echoes_turned(records)
     backward = (pl.col("src") > pl.col("dst")) | (pl.col("src") == pl.col("dst")) & (
         pl.col("src_port") > pl.col("dst_port")

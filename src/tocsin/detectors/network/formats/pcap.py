@@ -12,25 +12,34 @@ from tocsin.detectors.network.capture import counting, decoding, framing
 from tocsin.findings import Coverage
 from tocsin.options import ScanOptions
 
+# Vendors' own protocols leave a few frames in any capture.
+_FEW_PACKETS = 10
+
 
 def read(part: Part, options: ScanOptions) -> tables.Tables:
-    counter = counting.FlowCounter()
+    counter, outcomes = counting.FlowCounter(), np.zeros(len(decoding.OUTCOMES), np.int64)
     with part.reading(), part.source.open() as stream:
         for data, frames in framing.packets(stream):
             packets = np.empty((len(frames), decoding.COLUMNS), np.int64)
             decoding.decode(data, frames, packets)
-            _account(packets[:, decoding.OUTCOME], frames, part.coverage)
+            outcomes += _account(packets[:, decoding.OUTCOME], frames, part.coverage)
             yield from _tables(counter.add(packets, frames))
     yield from _tables(counter.rest())
+    unknown = int(outcomes[decoding.UNKNOWN_PROTOCOL])
+    if not outcomes[decoding.DECODED]:
+        part.coverage.leave_unjudged(unknown + int(outcomes[decoding.NOT_IP]), "packets that did not decode as IP")
+    elif unknown > _FEW_PACKETS:
+        part.coverage.leave_unjudged(unknown, "packets of unknown protocols other than IP")
 
 
-def _account(outcomes: framing.Ints, frames: framing.Ints, coverage: Coverage) -> None:
-    counts = np.bincount(outcomes, minlength=4).tolist()
-    coverage.read += counts[decoding.DECODED] + counts[decoding.NOT_IP]
+def _account(outcomes: framing.Ints, frames: framing.Ints, coverage: Coverage) -> list[int]:
+    counts: list[int] = np.bincount(outcomes, minlength=len(decoding.OUTCOMES)).tolist()
+    coverage.read += counts[decoding.DECODED] + counts[decoding.NOT_IP] + counts[decoding.UNKNOWN_PROTOCOL]
     coverage.skip(counts[decoding.TOO_SHORT], "some packets are too short, malformed or encrypted to decode")
     if counts[decoding.UNKNOWN_LINK]:
         link = frames[outcomes == decoding.UNKNOWN_LINK][0, framing.LINK]
         coverage.skip(counts[decoding.UNKNOWN_LINK], f"link type {link} is not supported")
+    return counts
 
 
 def _tables(rows: framing.Ints) -> tables.Tables:

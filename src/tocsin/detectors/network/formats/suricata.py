@@ -1,4 +1,6 @@
-"""Suricata's EVE log: flow records, with names from its dns and tls records. Its alerts are not used."""
+"""Suricata's EVE log: flow records, with names from its dns and tls records. The rest is counted as not judged."""
+
+from collections import Counter
 
 import polars as pl
 
@@ -10,6 +12,8 @@ from tocsin.options import ScanOptions
 
 _ETHERNET_HEADER = 14
 _RDATA = r'"?rdata"?: ?"?'
+# Those that give names, and those that only tell of the sensor or of handing out addresses.
+_ACCOUNTED_FOR = ["flow", "dns", "mdns", "tls", "quic", "http", "stats", "engine", "dhcp"]
 _FIELDS = {
     "event": "event_type",
     "time": "timestamp",
@@ -39,12 +43,18 @@ _FIELDS = {
 
 def read(part: Part, options: ScanOptions) -> tables.Tables:
     paths = {field: [tuple(name.split(".")) for name in names.split()] for field, names in _FIELDS.items()}
+    events = Counter[str]()
     for raw in json_batches(part.source, paths, part.coverage):
+        events.update(dict(raw["event"].fill_null("untyped").value_counts().iter_rows()))
         is_flow = raw["event"].eq_missing("flow")
         if is_flow.any():
             yield _flows(raw.filter(is_flow), part, options)
         part.coverage.read += (~is_flow).sum()  # type: ignore[assignment]
         yield from _names(raw.filter(~is_flow), options)
+    if events["flow"]:
+        del events["netflow"]  # The same flows again, each direction apart.
+    for event in sorted(events.keys() - _ACCOUNTED_FOR):
+        part.coverage.leave_unjudged(events[event], "Suricata alerts" if event == "alert" else f"{event} records")
 
 
 def _flows(raw: pl.DataFrame, part: Part, options: ScanOptions) -> tables.Flows:

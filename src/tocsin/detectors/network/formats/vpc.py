@@ -30,6 +30,7 @@ def _records(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFram
     frame = raw.filter(~status.is_in(["NODATA", "SKIPDATA"])).with_columns(
         duration=tables.number("end") - tables.number("start"),
         src_flags=pl.col("flags").str.to_integer(strict=False),
+        dst_flags=pl.lit(None, pl.Int64),
         dst_packets=0.0,
         dst_bytes=0.0,
     )

@@ -1,6 +1,7 @@
 """Zeek's conn, dns and ssl logs, as its own TSV, as JSON, or as a table that another program saved."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
@@ -17,20 +18,40 @@ from tocsin.options import ScanOptions
 _FIELDS = ZEEK_CONN | ZEEK_NAMES
 _HEADER = re.compile(r"^#fields\s+(.*)\n?", re.MULTILINE | re.IGNORECASE)
 _CUT_SHORT = "some rows are cut short"
+_LOG_NAME = re.compile(r"^#path\s+(\w+)", re.MULTILINE)
+# Logs about the sensor itself, and lists of what it saw, whose flows are in the conn log.
+_NO_BEARING = {
+    *("broker", "capture_loss", "cluster", "config", "loaded_scripts", "packet_filter", "reporter", "stats"),
+    *("telemetry", "dhcp", "known_certs", "known_hosts", "known_services", "ntp", "ocsp", "software"),
+}
 
 
 def read(part: Part, options: ScanOptions) -> tables.Tables:
+    other_logs, this_log = Counter[str](), _log_name(part)
     for raw in _records(part):
         # A shipper may put several logs in one file, and a conn record is the one that has an outcome or counts.
         is_conn = raw["state"].is_not_null() | raw["src_packets"].is_not_null() | raw["src_bytes"].is_not_null()
         if is_conn.any():
             yield _connections(raw.filter(is_conn).drop(set(ZEEK_NAMES) - set(ZEEK_CONN)), part, options)
-        named = raw.filter(~is_conn & (raw["query"].is_not_null() | raw["server_name"].is_not_null()))
+        is_named = raw.select(pl.any_horizontal(pl.col("query", "server_name", "handshake").is_not_null())).to_series()
+        named = raw.filter(~is_conn & is_named)
         if named.height:
             part.coverage.read += named.height
             yield from tables.names_and_lookups(named, options)
+        logs = raw["log"].filter(~is_conn & ~is_named).str.strip_prefix("zeek.").fill_null(this_log)
+        other_logs.update(dict(logs.value_counts().iter_rows()))
+    for log in sorted(other_logs.keys() - _NO_BEARING):
+        part.coverage.read += other_logs[log]
+        what = "Zeek records of other logs" if log == "conn" else f"records of Zeek's {log} log"
+        part.coverage.leave_unjudged(other_logs[log], what)
     if not part.coverage.read and not part.coverage.skipped:
         part.pass_over("it has no records of a conn, dns or ssl log")
+
+
+def _log_name(part: Part) -> str:
+    """From its header, or else from the start of its file's name."""
+    named = _LOG_NAME.search(part.source.head_text[:4096])
+    return named[1] if named else part.source.name.removeprefix(part.source.folder).partition(".")[0]
 
 
 def _connections(raw: pl.DataFrame, part: Part, options: ScanOptions) -> tables.Flows:
@@ -82,7 +103,12 @@ def _tsv_records(part: Part) -> Iterator[pl.DataFrame]:
 def _tsv_rows(rows: str, header: str, part: Part) -> Iterator[pl.DataFrame]:
     # Some data sets join their label columns to the last field with spaces.
     names = [name.split("   ")[0].strip() for name in header.split("\t")] if "\t" in header else header.split()
-    if not has_fields(names, ZEEK_CONN) or not rows.strip():
+    if not rows.strip():
+        return
+    if not has_fields(names, ZEEK_CONN):
+        # Another log, or a damaged header: its rows are only counted.
+        count = len(re.findall(r"^[^#\n]", rows, re.MULTILINE))
+        yield pl.DataFrame(schema=dict.fromkeys(_FIELDS, pl.String)).clear(count)
         return
     names = [name if name not in names[:index] else f"column_{index}" for index, name in enumerate(names)]
     layout = Layout("\t", names, has_header=True, skip_lines=0, sample=[])

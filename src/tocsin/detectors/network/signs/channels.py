@@ -1,6 +1,7 @@
 """Command and control: a host that keeps calling one server, holds a line to it open, or keeps trying to.
 
-Updaters and chat programs do all three, so the habit alone is weak. Its size, outcome and rarity decide.
+Updaters and chat programs do all three, so the habit alone is weak. Its size, outcome and port decide.
+That other hosts call the same server is no excuse, since that is also how an outbreak looks.
 """
 
 from collections.abc import Iterator
@@ -88,6 +89,7 @@ def _channels(flows: pl.LazyFrame) -> pl.DataFrame:
         flows=pl.len(),
         span=pl.max("start") - pl.min("start"),
         connected=pl.col("duration").filter(~pl.col("failed")).sum(),
+        longest=pl.col("duration").filter(~pl.col("failed")).max(),
         opened=pl.sum("opened"),
         recognised=pl.col("service").is_not_null().any(),
     )
@@ -111,8 +113,6 @@ def _is_small() -> pl.Expr:
 
 
 def _weighed(channels: pl.DataFrame, scene: Scene) -> pl.DataFrame:
-    callers = scene.survey.counts["callers"].rename({"count": "callers"})
-    channels = channels.join(callers, on="dst", how="left").with_columns(pl.col("callers").fill_null(1))
     in_swarm = UNUSUAL_PORT & (
         pl.col("src").is_in(scene.survey.file_sharers) | pl.col("dst").is_in(scene.survey.file_sharers)
     )
@@ -120,11 +120,12 @@ def _weighed(channels: pl.DataFrame, scene: Scene) -> pl.DataFrame:
     # At random times the typical gap is 70% off the median; calls with ±50% of jitter are 25% off.
     regular = ramp(pl.col("jitter"), 0.5, 0.27) * pl.when(in_swarm).then(0.5).otherwise(1)
     lasts = ramp(pl.col("span"), 120, 900)
+    # Parallel connections add up to more time than has passed.
+    held_open = pl.max_horizontal("longest", pl.col("connected") / pl.max_horizontal(1, pl.col("flows") / 16))
     habits = {
         "regular": (doublings(pl.col("calls"), _FEWEST_CALLS) * regular * lasts).clip(0, _MOST_HABIT_POINTS),
         "retries": (doublings(pl.col("failures"), _FEWEST_CALLS) * failing * lasts).clip(0, _MOST_HABIT_POINTS),
-        # Parallel connections add up to more time than has passed.
-        "open": doublings(pl.col("connected") / pl.max_horizontal(1, pl.col("flows") / 16), _HOUR / 2).clip(0, 4),
+        "open": doublings(held_open, _HOUR / 2).clip(0, 4),
     }
     channels = channels.with_columns(**habits).with_columns(habit=pl.max_horizontal(*habits))
     is_regular = ramp(pl.col("regular"), 0, 2)
@@ -142,9 +143,6 @@ def _weighed(channels: pl.DataFrame, scene: Scene) -> pl.DataFrame:
         * (1 - failing)
         * (pl.col("interval").fill_null(0) > 20),
         unnamed=1.0 * (OUTBOUND & unnamed & pl.lit(_names_are_known(scene))),
-        rare=0.5 * (OUTBOUND & (pl.col("callers") == 1) & pl.lit(scene.survey.active_hosts >= 10)),
-        # Several infected hosts share a server too, so on an odd port that excuses less.
-        shared=-doublings(pl.col("callers"), 2) * (2 - UNUSUAL_PORT) * OUTBOUND,
         internal=-4.0 * (pl.col("src_local") & pl.col("dst_local")),
     )
     return channels.filter(pl.sum_horizontal("habit", *_MODIFIERS) >= LEAST_POINTS)
@@ -155,11 +153,10 @@ def _never_recognised() -> pl.Expr:
 
 
 def _names_are_known(scene: Scene) -> bool:
-    """Having no name says something only where most servers have one."""
+    """Having no name says something only where most web servers have one."""
     if not scene.traffic.names:
         return False
-    servers = scene.survey.counts["callers"]["dst"]
-    servers = servers.filter(~scene.traffic.local[servers.to_numpy()])
+    servers = scene.survey.counts["web_servers"]["dst"]
     return 2 * servers.is_in(list(scene.traffic.names)).sum() > len(servers)
 
 
@@ -170,8 +167,6 @@ _MODIFIERS = {
     "uniform": "each call sends about the same, {sent}",
     "jittered": "the interval varies as if on purpose, where a timer would be exact",
     "unnamed": "no name was looked up for the server",
-    "rare": "no other local host calls this server",
-    "shared": "but {callers:,} local hosts call this server",
     "internal": "but both ends are local",
 }
 

@@ -24,6 +24,7 @@ _MINUTE = 60
 _BUSY_MINUTE = 400
 _BUSY_PACKETS_A_SECOND = 500
 _MOST_POINTS = 12
+_MINUTES_FOR_A_HABIT = 10
 _TARGET = ("dst", "proto", "dst_port")
 
 
@@ -45,11 +46,14 @@ def _of_connections(scene: Scene, calls: pl.LazyFrame, *, outgoing: bool) -> Ite
     )
     idle_mostly = 2 * pl.len() <= scene.traffic.span / _MINUTE
     at_peak = pl.col("flows") >= pl.col("flows").max() / 4
+    onset = pl.col("minute").filter(at_peak).min()
+    # However long a flood lasts, it cannot raise the rate from before it began.
+    before = pl.when(onset >= _MINUTES_FOR_A_HABIT).then(pl.col("flows").filter(pl.col("minute") < onset).sum() / onset)
     targets = minutes.group_by(key).agg(
         peak=pl.max("flows"),
-        usual=pl.when(idle_mostly).then(0).otherwise(pl.col("flows").quantile(0.25)),
+        usual=pl.when(idle_mostly).then(0).otherwise(pl.min_horizontal(before, pl.col("flows").quantile(0.25))),
         empty=pl.col("empty").filter(at_peak).mean(),
-        first=pl.col("minute").filter(at_peak).min(),
+        first=onset,
         last=pl.col("minute").filter(at_peak).max(),
     )
     # Browsers and resolvers have bursts too, so answered connections count for less.

@@ -37,18 +37,22 @@ def find(scene: Scene) -> Iterator[Sign]:
     sessions = scene.calls.filter(IS_LOGIN, ~pl.col("failed")).with_columns(guess=IS_GUESS)
     bursts = sessions.filter("guess").group_by(*key, (pl.col("start") - scene.traffic.first) // _BURST_SECONDS).len()
     guess_times = pl.col("start").filter("guess")
+    first_work = pl.col("start").filter(_VOLUME > 50_000).min()
     sources = sessions.group_by(key).agg(
         pl.col("src_local").first(),
         guesses=pl.sum("guess"),
         first=guess_times.min(),
         last=guess_times.max(),
-        first_work=pl.col("start").filter(_VOLUME > 50_000).min(),
+        first_work=first_work,
+        just_before_work=guess_times.is_between(first_work - _BURST_SECONDS, first_work).sum(),
         work=_VOLUME.max(),
     )
     sources = sources.join(bursts.group_by(key).agg(burst=pl.max("len")), on=key)
     points = 2 * doublings(pl.col("burst"), _SUSPICIOUS_BURST)
     found = sources.with_columns(points=points.clip(0, _MOST_POINTS)).filter(pl.col("points") >= LEAST_POINTS).collect()
     got_in = (pl.col("first_work") > pl.col("first")) & (pl.col("first_work") > pl.col("last") - _BURST_SECONDS)
+    # Guessing may go on after one guess has worked.
+    got_in |= pl.col("just_before_work") > 2 * _SUSPICIOUS_BURST
     found = found.with_columns(got_in=got_in.fill_null(False))
     alone = pl.col("src_local") | pl.col("got_in")
     yield from _by_one_source(scene, found.filter(alone))

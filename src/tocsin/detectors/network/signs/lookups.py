@@ -1,8 +1,10 @@
 """Bursts of look-ups for names that do not exist, as when malware runs through generated domains."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import polars as pl
+from publicsuffixlist import PublicSuffixList
 
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.signs.sign import LEAST_POINTS, Sign, doublings
@@ -13,6 +15,7 @@ _ORDINARY_BURST = 4
 # Where only the answers are known, repeats of one name cannot be told from different names.
 _LOOKUPS_PER_NAME = 8
 _LOCAL_ENDINGS = r"(?i)^[^.]*$|\.(arpa|local|lan|home|internal|localdomain|corp)\.?$"
+_suffixes = cache(PublicSuffixList)
 
 
 def find(scene: Scene) -> Iterator[Sign]:
@@ -20,10 +23,11 @@ def find(scene: Scene) -> Iterator[Sign]:
     if lookups.is_empty():
         return
     # Search lists and blocklists fail under one domain. Generated names fail under many.
-    domain = pl.col("query").str.to_lowercase().str.extract(r"([^.]+\.(?:[^.]{2,3}\.[^.]{2}|[^.]+))\.?$")
+    domains = {name: _suffixes().privatesuffix(name) for name in lookups["query"].drop_nulls().unique()}
+    lookups = lookups.with_columns(domain=pl.Series(map(domains.get, lookups["query"]), dtype=pl.String))
     bursts = lookups.group_by("src", burst=(pl.col("start") - scene.traffic.first) // _BURST_SECONDS).agg(
         lookups=pl.len(),
-        domains=domain.drop_nulls().n_unique(),
+        domains=pl.col("domain").drop_nulls().n_unique(),
         nameless=pl.col("query").null_count(),
         examples=pl.col("query").drop_nulls().unique(maintain_order=True).head(3),
         first=pl.min("start"),

@@ -32,6 +32,9 @@ _MOST_POINTS = 12
 _LATE_REPLY = (IS_UDP | MIDSTREAM) & pl.col("src_port").is_in([*services.EVERYDAY, *services.HOUSEKEEPING])
 _TRACEROUTE = IS_UDP & pl.col("dst_port").is_between(*services.TRACEROUTE)
 _SPAN = (pl.col("start").max() - pl.col("start").min()).alias("span")
+_TALKED = (HAS_PAYLOAD & ~pl.col("failed")).any().alias("talked")
+# Only a real exchange speaks against a scan. A probe that found an open port does not.
+_MOSTLY_FAILED = ramp(pl.col("failed") / (pl.col("failed") + pl.col("talked")), 0.3, 0.7)
 
 
 def find(scene: Scene) -> Iterator[Sign]:
@@ -50,17 +53,27 @@ def _horizontal(scene: Scene, calls: pl.LazyFrame) -> Iterator[Sign]:
     targets = (
         local.join(many, on=key, how="semi")
         .group_by(*key, "dst")
-        .agg(pl.col("failed").all(), pl.min("start"), pl.col("dst_local").first())
+        .agg(pl.col("failed").all(), _TALKED, pl.min("start"), pl.col("dst_local").first())
     )
+    # The subnet that was hit hardest is also weighed alone, so that probes elsewhere cannot dilute it.
+    in_subnet = pl.col("failed").sum().over(*key, "subnet") / pl.when("dst_local").then(3).otherwise(6)
     sweeps = (
         targets.with_columns(subnet=subnet)
+        .with_columns(densest=in_subnet)
         .group_by(key)
-        .agg(_SPAN, pl.sum("failed"), pl.mean("dst_local"), targets=pl.len(), subnets=pl.n_unique("subnet"))
+        .agg(
+            _SPAN,
+            pl.sum("failed", "talked"),
+            pl.mean("dst_local"),
+            pl.max("densest"),
+            targets=pl.len(),
+            subnets=pl.n_unique("subnet"),
+        )
     )
     # A client that has lost its link also fails against many web servers, but they are scattered.
     scattered_web = pl.col("dst_port").is_in([*services.WEB, 53, 123]) & (pl.col("subnets") > pl.col("targets") / 8)
     start = pl.when(scattered_web).then(64).when(pl.col("dst_local") > 0.5).then(3).otherwise(6)
-    points = 2 * doublings(pl.col("failed") / start, 1) * ramp(pl.col("failed") / pl.col("targets"), 0.3, 0.7)
+    points = 2 * doublings(pl.max_horizontal("densest", pl.col("failed") / start), 1) * _MOSTLY_FAILED
     for row in _strong(sweeps, points):
         service = service_name(row["proto"], row["dst_port"])
         fact = (
@@ -86,17 +99,23 @@ def _vertical(scene: Scene, calls: pl.LazyFrame) -> Iterator[Sign]:
     ports = (
         calls.join(many, on=["src", "dst"], how="semi")
         .group_by("src", "dst", "dst_port")
-        .agg(pl.col("failed").all(), pl.min("start"), pl.col("src_local").first())
+        .agg(pl.col("failed").all(), _TALKED, pl.min("start"), pl.col("src_local").first())
     )
-    scans = ports.group_by("src", "dst").agg(_SPAN, pl.sum("failed"), pl.col("src_local").first(), ports=pl.len())
+    hours = ((pl.col("start") - pl.min("start")) // 3600).filter("failed")
+    scans = ports.group_by("src", "dst").agg(
+        _SPAN,
+        pl.sum("failed", "talked"),
+        pl.col("src_local").first(),
+        ports=pl.len(),
+        busiest_hour=hours.unique_counts().max(),
+    )
     # Internet-wide scanners come by with a few ports an hour. One that means this host goes through many at once.
-    per_hour = pl.col("failed") / (pl.col("span") / 3600).clip(1)
     breadth = (
         pl.when("src_local")
         .then(pl.col("failed") / 2)
-        .otherwise(pl.max_horizontal(per_hour / 10, pl.col("failed") / 200))
+        .otherwise(pl.max_horizontal(pl.col("busiest_hour") / 12, pl.col("failed") / 200))
     )
-    points = 2 * doublings(breadth, 1) * ramp(pl.col("failed") / pl.col("ports"), 0.3, 0.7)
+    points = 2 * doublings(breadth, 1) * _MOSTLY_FAILED
     points = pl.when("src_local").then(points).otherwise(points.clip(0, MOST_POINTS_FOR_FAILING_FROM_OUTSIDE))
     for row in _strong(scans, points):
         src, dst = row["src"], row["dst"]

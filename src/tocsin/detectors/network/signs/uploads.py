@@ -38,8 +38,9 @@ def find(scene: Scene) -> Iterator[Sign]:
 
 def _uploads(scene: Scene, pairs: pl.DataFrame) -> Iterator[Sign]:
     pairs = pairs.filter(~pl.col("dst_local"))
-    # The third largest, so that an upload split between two peers does not excuse itself.
-    pairs = pairs.with_columns(usual=pl.col("sent").top_k(3).min().over("src") * (pl.len().over("src") > 2))
+    # Other large one-sided transfers set no standard, or an upload split among peers would excuse itself.
+    is_ordinary = (pl.col("sent") <= _ORDINARY_BYTES) | (pl.col("sent") <= 2 * pl.col("received"))
+    pairs = pairs.with_columns(usual=(pl.col("sent") * is_ordinary).top_k(3).min().over("src"))
     if scene.habits:
         pairs = pairs.with_columns(usual=scene.habits.most_sent(pairs["src"]).fill_null(pairs["usual"]))
     lopsided = ramp(pl.col("sent") / pl.col("received").clip(1), 2, 10)
@@ -58,7 +59,9 @@ def _uploads(scene: Scene, pairs: pl.DataFrame) -> Iterator[Sign]:
 
 
 def _outsized_flows(scene: Scene, calls: pl.LazyFrame, pairs: pl.DataFrame) -> Iterator[Sign]:
-    habit = calls.group_by("src").agg(usual=pl.col("src_bytes").quantile(0.98), all_flows=pl.len()).collect()
+    # Large flows are left out of the standard, or enough of them would excuse one another.
+    ordinary = calls.filter(pl.col("src_bytes") <= _ORDINARY_BYTES)
+    habit = ordinary.group_by("src").agg(usual=pl.col("src_bytes").quantile(0.98), all_flows=pl.len()).collect()
     pairs = pairs.join(habit, on="src").filter(pl.col("all_flows") >= _FLOWS_FOR_A_HABIT)
     # Copying a large file to a local server is everyday work.
     floor = pl.when("dst_local").then(8 * _ORDINARY_BYTES).otherwise(_ORDINARY_BYTES)
@@ -67,7 +70,7 @@ def _outsized_flows(scene: Scene, calls: pl.LazyFrame, pairs: pl.DataFrame) -> I
         pairs.with_columns(points=points.clip(0, 8)).filter(pl.col("points") >= LEAST_POINTS).iter_rows(named=True)
     ):
         fact = (
-            f"one flow sent {size(row['largest'])}; 98% of the host's {counted(row['all_flows'], 'flow')} "
+            f"one flow sent {size(row['largest'])}; 98% of the host's {counted(row['all_flows'], 'ordinary flow')} "
             f"sent {size(row['usual'])} or less"
         )
         yield Sign(

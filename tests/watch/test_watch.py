@@ -17,9 +17,10 @@ import pytest
 import tocsin
 from tocsin.findings import Finding
 from tocsin.watch import log as log_module
-from tocsin.watch.log import Tail
+from tocsin.watch import tail as tail_module
 from tocsin.watch.machine import MachineWatch
 from tocsin.watch.processes import ProcessMeter
+from tocsin.watch.tail import Tail
 from tools.examples.network import HEADER
 
 START = 1_772_000_000
@@ -112,10 +113,9 @@ def test_a_tail_follows_renaming_and_truncation_and_keeps_the_header(tmp_path, m
     path.write_bytes(b"four and more\n")
     tail.advance()
     assert tail.content() == b"head\none\ntwo\nthree\nfour and more\n"
-    monkeypatch.setattr(log_module, "WINDOW_BYTES", 20)
+    monkeypatch.setattr(tail_module, "WINDOW_BYTES", 20)
     tail.advance()
     assert tail.content() == b"head\nthree\nfour and more\n"
-    tail.close()
 
 
 @pytest.fixture
@@ -185,9 +185,10 @@ def test_alerts_that_wait_when_the_watch_is_killed_go_out_once_after_a_restart(c
 
 
 def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_module, "WINDOW_BYTES", 4000)
-    monkeypatch.setattr(log_module, "_STEP_BYTES", 1000)
-    monkeypatch.setattr(log_module, "_START_BYTES", 100)
+    monkeypatch.setattr(tail_module, "WINDOW_BYTES", 4000)
+    monkeypatch.setattr(tail_module, "_MARK_BYTES", 100)
+    for module in (tail_module, log_module):
+        monkeypatch.setattr(module, "STEP_BYTES", 1000)
     path, state = tmp_path / "links.csv", tmp_path / "state"
 
     def links(numbers):
@@ -201,7 +202,8 @@ def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, m
         with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
             patch.setattr(log_module.time, "sleep", Mock(side_effect=KeyboardInterrupt))
             found, scanner = [], tocsin.Scanner(all=True, kind=kind)
-            found.extend(finding.subject for finding in log_module.follow(path, scanner, state, 1, math.inf))
+            alerts = log_module.follow(path, scanner, state, 1, math.inf)
+            found.extend(alert.subject for alert in alerts if isinstance(alert, Finding))
         later = time.time() + 2 * 86_400
         monkeypatch.setattr(time, "time", lambda: later)
         return found

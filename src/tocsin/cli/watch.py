@@ -2,11 +2,13 @@
 
 import logging
 import math
+import os
 import signal
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from contextlib import suppress as ignoring
 from pathlib import Path
 from typing import IO, Annotated, Literal
 
@@ -15,7 +17,9 @@ from typer import Argument, Option
 
 from tocsin.cli import shared
 from tocsin.errors import TocsinError
-from tocsin.findings import Finding, Recovery
+from tocsin.findings import Coverage, Finding, Recovery
+
+Alert = Finding | Recovery | Coverage
 
 
 def command(
@@ -57,13 +61,15 @@ def command(
         acceptance_mark(state).touch()
         logging.getLogger("tocsin").info("the watch will accept the present load at its next sample")
         return
+    if log and _writes_to(log, output):
+        raise TocsinError(f"cannot write alerts to {log}: it is also the log that is watched")
     scanner = Scanner(
         kind=kind, model=model, method=method, timezone=timezone, dates=dates, suppress=suppress, local=local,
         counter=counter, learn=learn, jobs=1,
     )  # fmt: skip
     stop_at = time.monotonic() + (math.inf if stop_after is None else stop_after)
 
-    def alerts() -> Iterator[Finding | Recovery]:
+    def alerts() -> Iterator[Alert]:
         if log:
             from tocsin.watch.log import follow
 
@@ -91,11 +97,20 @@ def command(
             out.flush()
 
 
-def _write_text(alert: Finding | Recovery, out: IO[str]) -> None:
+def _writes_to(log: Path, output: Path | None) -> bool:
+    """Under any name, or by the shell's `>>`."""
+    with ignoring(OSError):
+        return os.path.samestat(log.stat(), output.stat() if output else os.fstat(sys.stdout.fileno()))
+    return output is not None and output.resolve() == log.resolve()
+
+
+def _write_text(alert: Alert, out: IO[str]) -> None:
     from tocsin.render.inert import visible
     from tocsin.render.text import write_finding
 
     if isinstance(alert, Finding):
         write_finding(alert, out)
+    elif isinstance(alert, Coverage):
+        out.write(f"{'GAP':<12}{visible(alert.source)}: {alert.notes[0]}\n\n")
     else:
         out.write(f"{'OVER':<12}{alert.title}: {visible(alert.subject)} at {alert.end} · id {alert.id}\n\n")

@@ -1,151 +1,109 @@
-"""Following a log that is still growing, across rotation."""
+"""Judging a log that is still growing, and raising each finding once."""
 
-import hashlib
 import logging
-import os
 import time
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding
-from tocsin.intake import limits
 from tocsin.intake.output import replacing
-from tocsin.intake.source import Source, cause_of
+from tocsin.intake.source import Source
 from tocsin.scanner.scanner import Scanner
 from tocsin.watch.state import beside
+from tocsin.watch.tail import STEP_BYTES, Place, Tail
 
 _log = logging.getLogger("tocsin")
 
-WINDOW_BYTES = 64 * limits.MIB
-_STEP_BYTES = WINDOW_BYTES // 4
-_START_BYTES = 4096
 # An incident that has not been seen for this long is a new one when it returns.
 _FORGET_SECONDS = 86_400
+_GAP = "lines may be lost: the log was rotated or emptied, and no file beside it holds the rest of what was being read"
 
 Stored = TypeVar("Stored")
 
 
-class Place(msgspec.Struct):
-    """How many bytes of a file have been read, their digest, and how many of the last were in the window."""
+class _Raised:
+    """The ids of the findings that have been raised, with when each was last seen."""
 
-    end: int
-    digest: str
-    window: int
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._seen = _load(state, dict[str, float]) or {}
+        self._previous: list[Finding] = []
 
+    def new_among(self, findings: list[Finding]) -> Iterator[Finding]:
+        present = {finding.id for finding in findings}
+        gone = [finding for finding in self._previous if finding.start and finding.id not in present]
+        for finding in findings:
+            if finding.id not in self._seen and not any(_continues(finding, earlier) for earlier in gone):
+                yield finding
+            self._seen[finding.id] = time.time()
+        self._previous = findings
+        self._seen = {id: when for id, when in self._seen.items() if time.time() - when < _FORGET_SECONDS}
+        _save(self._state, self._seen)
 
-class Tail:
-    """The latest whole lines of a log, and of the files that it was before, under their header."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            self._file: IO[bytes] = path.open("rb", buffering=0)
-        except OSError as error:
-            raise TocsinError(f"{path}: {cause_of(error)}") from error
-        self._chunks: deque[bytes] = deque()
-        self._size = 0
-        self._unfinished = self._header = self._start = b""
-        self._digest = hashlib.sha256()
-
-    def close(self) -> None:
-        self._file.close()
-
-    def content(self) -> bytes:
-        return b"".join([self._header, *self._chunks])
-
-    def place(self) -> Place:
-        return Place(self._file.tell(), self._digest.hexdigest(), self._size + len(self._unfinished))
-
-    def return_to(self, place: Place) -> bool:
-        """Rebuild the window of an earlier watch. False if this is not the file that it read."""
-        for end, kept in (place.end - place.window, 0), (place.end, WINDOW_BYTES):
-            while (left := end - self._file.tell()) > 0 and self.advance(left):
-                pass
-            self._shrink_to(kept)
-        return self._digest.hexdigest() == place.digest
-
-    def advance(self, most: int = WINDOW_BYTES) -> int:
-        """Read on by at most a quarter of the window, so that every line is judged. Gives the bytes read."""
-        position = self._file.tell()
-        self._file.seek(0)
-        # Copied away and emptied, it may already have grown past where we were.
-        if os.fstat(self._file.fileno()).st_size < position or self._file.read(len(self._start)) != self._start:
-            position, self._unfinished, self._start, self._digest = 0, b"", b"", hashlib.sha256()
-        self._file.seek(position)
-        data = self._file.read(min(most, _STEP_BYTES))
-        self._digest.update(data)
-        if position == len(self._start) < _START_BYTES:
-            self._start += data[:_START_BYTES]
-        if not data and self._is_replaced():
-            self._file.close()
-            self._file, self._start, self._digest = self._path.open("rb", buffering=0), b"", hashlib.sha256()
-            self._add(b"\n" if self._unfinished else b"")
-            return self.advance(most)
-        self._add(data)
-        return len(data)
-
-    def _is_replaced(self) -> bool:
-        try:
-            now = self._path.stat()
-        except OSError:
-            return False
-        # The writer may still add to the old file until it has begun the new one.
-        return now.st_size > 0 and not os.path.samestat(now, os.fstat(self._file.fileno()))
-
-    def _add(self, data: bytes) -> None:
-        lines, newline, self._unfinished = (self._unfinished + data).rpartition(b"\n")
-        if len(self._unfinished) > limits.LINE_BYTES:
-            raise TocsinError(f"{self._path}: a line is longer than the limit of {limits.size_text(limits.LINE_BYTES)}")
-        if newline:
-            self._chunks.append(lines + newline)
-            self._size += len(lines) + 1
-        self._shrink_to(WINDOW_BYTES)
-
-    def _shrink_to(self, size: int) -> None:
-        while self._size > size:
-            dropped = self._chunks.popleft()
-            self._size -= len(dropped)
-            if (fields := dropped.rfind(b"#fields")) >= 0 or not self._header:
-                line = dropped[max(fields, 0) :].partition(b"\n")[0]
-                self._header = b"\n" if line.lstrip().startswith(b"{") else line + b"\n"
+    def migrate(self, findings: list[Finding]) -> None:
+        """Version 0.2.0 gave incidents other ids. If its alerts can account for all of these, none is raised again."""
+        ids = {finding.id for finding in findings}
+        if len(ids - self._seen.keys()) <= len(self._seen.keys() - ids):
+            self._seen |= dict.fromkeys(ids, time.time())
 
 
-def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: float) -> Iterator[Finding]:
-    """Scans the window whenever the log has grown, and gives each finding the first time that it appears."""
+def _continues(finding: Finding, earlier: Finding) -> bool:
+    """An incident's id depends on its beginning, which in time slides out of the window."""
+    return (
+        (finding.kind, finding.subject, finding.attack) == (earlier.kind, earlier.subject, earlier.attack)
+        and (earlier.start or "") < (finding.start or "") <= (earlier.end or "")
+        and set(finding.entities.addresses) <= set(earlier.entities.addresses)
+    )
+
+
+def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: float) -> Iterator[Finding | Coverage]:
+    """Scans the window whenever the log has grown. Gives each finding when it first appears, and each gap."""
     bookmark = beside(state, "place")
     if not state.exists():
         bookmark.unlink(missing_ok=True)
-    seen = _load(state, dict[str, float]) or {}
+    raised, place, complaints = _Raised(state), _load(bookmark, Place), set[str]()
+    if place and not place.modified:
+        place.modified = bookmark.stat().st_mtime_ns
     # Ids are forgotten after they leave the window, so the lines before it must not be judged again.
-    tail = _tail_at(path, _load(bookmark, Place))
-    complaints, is_unjudged = set[str](), bool(tail.content())
+    tail = Tail.resumed(path, place) if place else Tail(path)
     _log.info("following %s", path)
-    try:
-        while time.monotonic() < stop_at:
-            if (grown := tail.advance()) or is_unjudged:
-                is_unjudged, was_read = False, True
-                for record in scanner.scan(Source(str(path), tail.content())):
-                    if isinstance(record, Finding):
-                        if record.id not in seen:
-                            yield record
-                        seen[record.id] = time.time()
-                    elif isinstance(record, Coverage) and record.status != "assessed":
-                        _complain(record, complaints)
-                        was_read &= record.status != "unassessed"
-                seen = {id: when for id, when in seen.items() if time.time() - when < _FORGET_SECONDS}
-                _save(state, seen)
-                # What could not be read waits for a watch with the right options.
-                if was_read:
-                    _save(bookmark, tail.place())
-            if grown < _STEP_BYTES:
-                time.sleep(max(0, min(interval, stop_at - time.monotonic())))
-    finally:
-        tail.close()
+    if place and tail.content():
+        findings, _ = _scan(Source(str(path), tail.content()), scanner, complaints)
+        if place.start is None:
+            raised.migrate(findings)
+        yield from raised.new_among(findings)
+    # Even an empty log gets a place, or the next watch could not tell what was rotated in between.
+    is_first_look = not tail.content()
+    while time.monotonic() < stop_at:
+        grown = tail.advance()
+        if has_gap := tail.lost_lines:
+            yield Coverage(kind=None, source=str(path), status="partial", notes=[_GAP])
+            tail.lost_lines = False
+        if grown or has_gap or is_first_look:
+            findings, was_read = _scan(Source(str(path), tail.content()), scanner, complaints)
+            yield from raised.new_among(findings)
+            # What could not be read waits for a watch with the right options.
+            if was_read:
+                _save(bookmark, tail.place())
+        is_first_look = False
+        if grown < STEP_BYTES:
+            time.sleep(max(0, min(interval, stop_at - time.monotonic())))
+
+
+def _scan(window: Source, scanner: Scanner, complaints: set[str]) -> tuple[list[Finding], bool]:
+    """The findings, and whether the window could be read."""
+    findings, was_read = [], True
+    for record in scanner.scan(window) if window.size else ():
+        if isinstance(record, Finding):
+            findings.append(record)
+        elif isinstance(record, Coverage) and record.status != "assessed":
+            _complain(record, complaints)
+            was_read &= record.status != "unassessed"
+    return findings, was_read
 
 
 def _load(file: Path, form: type[Stored]) -> Stored | None:
@@ -158,14 +116,6 @@ def _load(file: Path, form: type[Stored]) -> Stored | None:
 def _save(file: Path, value: object) -> None:
     with replacing(file) as draft:
         draft.write_bytes(msgspec.json.encode(value))
-
-
-def _tail_at(path: Path, place: Place | None) -> Tail:
-    tail = Tail(path)
-    if place is None or tail.return_to(place):
-        return tail
-    tail.close()
-    return Tail(path)
 
 
 def _complain(coverage: Coverage, said: set[str]) -> None:

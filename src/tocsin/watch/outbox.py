@@ -1,5 +1,6 @@
 """Sending alerts from a thread of their own, so that a slow receiver never holds up the watch."""
 
+import errno
 import logging
 import socket
 import threading
@@ -18,6 +19,7 @@ from queue import SimpleQueue
 from tocsin.errors import TocsinError
 from tocsin.intake.output import replacing
 from tocsin.phrases import counted
+from tocsin.watch.shortening import shortened
 from tocsin.watch.state import beside
 
 _log = logging.getLogger("tocsin")
@@ -29,6 +31,8 @@ _TIMEOUT_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 300
 _PARTING_SECONDS = 3
 _WORTH_REPEATING = (408, 425, 429)
+# rsyslog by default cuts a message at 8 KB, over any transport. This leaves room for the headers of relays.
+_SYSLOG_BYTES = 7500
 
 
 class _RefusedError(Exception):
@@ -131,10 +135,15 @@ def syslog(address: str, state: Path) -> Outbox:
     is_stream = parts.scheme == "tcp"
 
     def send(line: str) -> None:
+        line = shortened(line, _SYSLOG_BYTES)
         handler = _LoudSyslog(target, SysLogHandler.LOG_DAEMON, socket.SOCK_STREAM if is_stream else None)
         handler.ident, handler.append_nul = "tocsin: ", False
         try:
             handler.emit(logging.makeLogRecord({"msg": line if is_stream else line.rstrip(), "levelname": "WARNING"}))
+        except OSError as error:
+            if error.errno == errno.EMSGSIZE:
+                raise _RefusedError(error) from error
+            raise
         finally:
             handler.close()
 

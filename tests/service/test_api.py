@@ -32,7 +32,7 @@ def test_links_and_files_score_as_on_the_command_line(service, cli, lure, exampl
     reply = service.client.post("/v1/scan", files=[("file", (path.name, path.read_bytes())) for path in files]).json()
     assert scores(reply["findings"]) == scores(cli("scan", *files, "--all", "--format", "jsonl").records("finding"))
     assert {record["status"] for record in reply["coverage"]} == {"assessed"}
-    assert not [path for path in (service.state / "tmp").rglob("*") if path.is_file()]
+    assert not [path for path in service.state.glob("t*/*") if path.name != "lock"]
 
 
 def test_a_request_cannot_name_a_server_file_or_an_option(service, tmp_path, lure):
@@ -67,7 +67,7 @@ def test_a_body_is_read_whole_however_it_arrives_and_refused_if_cut_off(service,
     assert {each["source"]: each["read"] for each in coverage} == {"many.txt": 8000, "empty": 0, "köder.txt": 1}
     assert (send(body).status_code, send(body).json()) == (400, {"detail": "the multipart body is cut off"})
     assert service.client.post("/detect", files=[("file", ("a", b"a"))] * 2).status_code == 400
-    assert not [path for path in (service.state / "tmp").rglob("*") if path.is_file()]
+    assert not [path for path in service.state.glob("t*/*") if path.name != "lock"]
 
 
 def test_a_number_that_no_log_can_hold_costs_only_its_record(service, examples):

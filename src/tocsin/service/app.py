@@ -31,6 +31,9 @@ from tocsin.service.state import Service
 
 _log = logging.getLogger("tocsin")
 
+# Requests get this long after SIGTERM, so that uploads are removed before Docker's SIGKILL, which comes after 10 s.
+_PARTING_SECONDS = 7
+
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
@@ -92,6 +95,7 @@ def serve(config: Config, host: str, port: int, certificate: Path | None = None,
         access_log=False,
         server_header=False,
         ws="none",
+        timeout_graceful_shutdown=_PARTING_SECONDS,
         ssl_certfile=certificate,
         ssl_keyfile=key,
     )

@@ -7,12 +7,17 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event, Lock
 
+import msgspec
+
+from tocsin.errors import TocsinError
 from tocsin.findings import Finding
+from tocsin.intake.output import replacing
 from tocsin.service.examples import Example
 from tocsin.service.live_models import LiveModels
-from tocsin.service.store import Store
+from tocsin.service.store import UNAVAILABLE, Store
 
 RESERVOIR = 2000
 # Once this many results have passed, each new one has the same chance, so the reservoir keeps following the traffic.
@@ -21,12 +26,16 @@ _UNCERTAIN_LOG_ODDS = 1.0
 _GATHER_SECONDS = 0.2
 _LONGEST_BACKLOG = 100_000
 _PRUNE_SECONDS = 60
+_RETRY_SECONDS = 1.0
 
 
 class Memory:
-    """Keeps flagged findings and, unless a browser asked, near misses, programs and a reservoir of features."""
+    """Keeps flagged findings and, unless a browser asked, near misses, programs and a reservoir of features.
 
-    def __init__(self, store: Store, models: LiveModels) -> None:
+    Findings that the database cannot take wait in a file in `state` until it can, also across a restart.
+    """
+
+    def __init__(self, store: Store, models: LiveModels, state: Path) -> None:
         self._store, self._models = store, models
         self._writer = ThreadPoolExecutor(1, "tocsin-store")
         self._lock, self._awaited = Lock(), Event()
@@ -38,6 +47,14 @@ class Memory:
         if links := models.links:
             self._passed[links.base] = store.example_counts(links.base)[1]
         self._threshold = _log_odds(links.threshold) if links else 0.0
+        self._waiting_room = state / "unstored-findings.json"
+        self._is_failing = self._cannot_keep = self._is_closing = False
+        if self._waiting_room.exists():
+            try:
+                self._findings = msgspec.json.decode(self._waiting_room.read_bytes(), type=list[Finding])
+            except msgspec.DecodeError as error:
+                raise TocsinError(f"{self._waiting_room} is damaged; move it away to start without it") from error
+            self._schedule()
 
     @property
     def is_behind(self) -> bool:
@@ -50,6 +67,8 @@ class Memory:
             for each in found
             if each.verdict != "unflagged" or each.kind == "pe" or (each.kind == "url" and each.score >= near_miss)
         ]
+        if kept and (self._cannot_keep or (self._is_failing and self.is_behind)):
+            raise TocsinError("the database is not available, and no more findings can wait for it")
         sample = [] if from_browser else random.sample(found, min(len(found), RESERVOIR))
         for kind, monitor in self._models.monitors.items():
             monitor.add([each.false_alarms.rate for each in sample if each.kind == kind and each.false_alarms])
@@ -58,9 +77,7 @@ class Memory:
             self._examples |= examples
             for each in sample:
                 self._offer(each, examples.get(each.id), weight=len(found) // len(sample))
-            if not self._scheduled and (self._findings or self._ordinary):
-                self._scheduled = True
-                self._writer.submit(self._logged, self._write_soon)
+            self._schedule()
 
     def settle(self) -> None:
         """Return once everything remembered so far can be read."""
@@ -81,6 +98,9 @@ class Memory:
             self._store.save_examples({each.id: example for each, example in examples if example})
 
     def close(self) -> None:
+        with self._lock:
+            self._is_closing = True
+        self._awaited.set()
         self._writer.submit(self._logged, self._write)
         self._writer.shutdown()
 
@@ -105,8 +125,13 @@ class Memory:
         rate = finding.false_alarms.rate if finding.false_alarms else 1
         return max(-math.log10(max(rate, 1e-9)), 0) + 2 * (finding.verdict == "malicious")
 
+    def _schedule(self) -> None:
+        if not self._scheduled and not self._is_closing and (self._findings or self._ordinary):
+            self._scheduled = True
+            self._writer.submit(self._logged, self._write_soon)
+
     def _write_soon(self) -> None:
-        self._awaited.wait(_GATHER_SECONDS)
+        self._awaited.wait(_RETRY_SECONDS if self._is_failing else _GATHER_SECONDS)
         self._write()
 
     def _write(self) -> None:
@@ -114,8 +139,14 @@ class Memory:
         with self._lock:
             found, examples, ordinary = self._findings, self._examples, self._ordinary
             self._findings, self._examples, self._ordinary, self._scheduled = [], {}, [], False
-        self._store.save_examples(examples)
-        self._store.save_findings(found, [self._certainty(each, examples.get(each.id)) for each in found])
+        try:
+            self._store.save_examples(examples)
+            self._store.save_findings(found, [self._certainty(each, examples.get(each.id)) for each in found])
+        except UNAVAILABLE:
+            self._put_back(found, examples)
+            raise
+        self._is_failing = self._cannot_keep = False
+        self._waiting_room.unlink(missing_ok=True)
         self._store.save_examples(
             {f"slot {slot}": each for slot, each in ordinary if isinstance(each, Example)}, ordinary=True
         )
@@ -126,10 +157,26 @@ class Memory:
             self._pruned = time.monotonic()
             self._store.prune()
 
+    def _put_back(self, found: list[Finding], examples: dict[str, Example]) -> None:
+        with self._lock:
+            self._findings, self._examples = found + self._findings, examples | self._examples
+            waiting, self._is_failing = list(self._findings), True
+            self._schedule()
+        try:
+            with replacing(self._waiting_room) as draft:
+                draft.chmod(0o600)
+                draft.write_bytes(msgspec.json.encode(waiting))
+        except TocsinError:
+            self._cannot_keep = True
+            raise
+        self._cannot_keep = False
+
     @staticmethod
     def _logged(work: Callable[[], None]) -> None:
         try:
             work()
+        except UNAVAILABLE as error:
+            logging.getLogger("tocsin").warning("findings wait for the database: %s", getattr(error, "orig", error))
         except Exception as error:  # Scans go on without the database.
             logging.getLogger("tocsin").error("some findings could not be stored: %s", error)
 

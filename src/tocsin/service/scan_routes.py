@@ -1,5 +1,6 @@
 """Scanning links and uploads."""
 
+import asyncio
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -64,8 +65,11 @@ def _result(report: Report, cards: bool) -> Response:
 async def _scan_uploads(request: Request, most: int, kind: str | None = None) -> Report:
     service = service_of(request)
     with service.turn("uploads"):
-        folder = tempfile.TemporaryDirectory(prefix="tocsin-")
+        folder = tempfile.TemporaryDirectory(dir=service.scratch.path, ignore_cleanup_errors=True)
         try:
-            return await service.scan_files(await receive_files(request, Path(folder.name), most), kind)
+            files = await receive_files(request, Path(folder.name), most)
+            return await service.scan_files(files, Path(folder.name), kind)
+        except asyncio.CancelledError:
+            raise HTTPException(503, "the service is stopping") from None
         finally:
             await run_in_threadpool(folder.cleanup)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from fastapi import HTTPException, Request
@@ -16,6 +17,7 @@ from tocsin.service.examples import Example
 from tocsin.service.live_models import LiveModels
 from tocsin.service.memory import Memory
 from tocsin.service.metrics import Metrics
+from tocsin.service.scratch import Scratch
 from tocsin.service.store import Store
 from tocsin.service.uploads import UploadScanner
 
@@ -32,13 +34,15 @@ class Service:
         self.config, self.token = config, read_token(config.state, create=True)
         self.store = Store(config.database_url)
         self.models = LiveModels(config, self.store)
-        self.memory, self.metrics = Memory(self.store, self.models), Metrics()
+        self.memory, self.metrics = Memory(self.store, self.models, config.state), Metrics()
+        self.scratch = Scratch(config.state)
         self.uploads = UploadScanner(config.workers)
         self._batches = ThreadPoolExecutor(1, "tocsin-links")
         self._room = {"uploads": config.workers + config.scans_waiting, "link batches": _BATCHES_WAITING}
 
     def close(self) -> None:
         self.uploads.close()
+        self.scratch.close()
         self._batches.shutdown()
         self.memory.close()
         self.store.close()
@@ -63,8 +67,9 @@ class Service:
     def scan_links(self, urls: Sequence[str]) -> Report:
         return Report.of(self.models.scanner.scan_links(urls))
 
-    async def scan_files(self, files: list[Source], kind: str | None) -> Report:
-        report, examples = await self.uploads.scan(files, kind, self.models.scanner.options, self.models.base.options)
+    async def scan_files(self, files: list[Source], folder: Path, kind: str | None) -> Report:
+        live, base = self.models.scanner.options, self.models.base.options
+        report, examples = await self.uploads.scan(files, folder, kind, live, base)
         return await run_in_threadpool(self.noted, report, examples)
 
     def noted(self, report: Report, examples: dict[str, Example], *, from_browser: bool = False) -> Report:

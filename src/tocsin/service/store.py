@@ -1,5 +1,6 @@
 """Findings, verdicts, examples and model updates in SQLite or PostgreSQL. Each method commits before it returns."""
 
+import logging
 import threading
 import time
 import zlib
@@ -23,6 +24,9 @@ from tocsin.service.tables import examples, findings, updates
 
 UNREVIEWED_FINDINGS = 500_000
 EXAMPLES_PER_MODEL = 10_000
+
+# The database is locked, full or out of reach, so the same write may work later.
+UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 
 Review = Literal["open", "done"]
 
@@ -56,6 +60,7 @@ class Store:
             # SQLite has one writer, and waiting for it here never times out.
             self._writer = threading.Lock() if self._is_sqlite else nullcontext()
             if self._is_sqlite:
+                sa.event.listen(self._engine, "connect", _private)
                 sa.event.listen(self._engine, "connect", _durable)
             self._migrate()
         except (sa.exc.SQLAlchemyError, ValueError) as error:
@@ -209,8 +214,21 @@ class Store:
             connection.execute(updates.update().filter_by(number=number).values(rolled_back=True))
 
 
+def _private(connection: Any, _record: object) -> None:
+    """Before anything is written. SQLite gives new journals the database's mode."""
+    file = connection.execute("PRAGMA database_list").fetchone()[2]
+    for path in (Path(file + ending) for ending in ("", "-wal", "-shm", "-journal") if file):
+        try:
+            path.chmod(0o600)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            logging.getLogger("tocsin").warning("%s may be readable by others: %s", path, error.strerror)
+
+
 def _durable(connection: Any, _record: object) -> None:
-    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL"):
+    # A short wait for another program's lock, since findings are only in memory until it is over.
+    for pragma in ("busy_timeout=2000", "journal_mode=WAL", "synchronous=FULL"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -1,8 +1,10 @@
 """Scanning uploads in other processes, so that a slow or crashing parser never holds up link checks."""
 
 import asyncio
+import tempfile
 from concurrent.futures import BrokenExecutor
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -38,10 +40,13 @@ class UploadScanner:
         for number in range(workers):
             self._idle.put_nowait(number)
 
-    async def scan(self, files: list[Source], kind: str | None, live: ScanOptions, base: ScanOptions) -> Scanned:
+    async def scan(
+        self, files: list[Source], folder: Path, kind: str | None, live: ScanOptions, base: ScanOptions
+    ) -> Scanned:
+        """What is unpacked goes into `folder`, so that it is removed even if the worker is killed."""
         number = await self._idle.get()
         try:
-            future = self._all[number].submit(_scan, files, kind, live, base)
+            future = self._all[number].submit(_scan, files, folder, kind, live, base)
             packed, examples = await asyncio.wait_for(asyncio.wrap_future(future), _LONGEST_SECONDS)
         except (BrokenExecutor, TimeoutError):
             self._all[number].shutdown(wait=False, kill_workers=True)
@@ -64,9 +69,10 @@ def _scanner(options: ScanOptions) -> Scanner:
 
 
 def _scan(
-    files: list[Source], kind: str | None, live: ScanOptions, base: ScanOptions
+    files: list[Source], folder: Path, kind: str | None, live: ScanOptions, base: ScanOptions
 ) -> tuple[bytes, dict[str, Example]]:
     """The report is packed, because pickling many findings takes longer than making them."""
+    tempfile.tempdir = str(folder)
     scanner = _scanner(live)
     programs: dict[str, Record] = {}
 

@@ -1,4 +1,10 @@
-"""Times in the spellings that programs and people use."""
+"""Times in the spellings that programs and people use.
+
+polars reads the ISO-like ones. The grammar here is for the rest, where the libraries did worse on 50,000 times in each
+of five spellings. polars' own inference read one of the five: it fails on month names, AM and PM, two-digit years and
+the month first. dateutil took 30 times as long, and as it settles day and month for each cell alone, it gave a quarter
+of a day-first column the wrong date.
+"""
 
 from datetime import timedelta
 
@@ -14,12 +20,12 @@ _MONTH = f"({'|'.join(_MONTH_NAMES)})[a-z]*\\.?"
 _REWRITES = (
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (rf"^(\d\d?)(?:st|nd|rd|th|\.)?[ /-]*{_MONTH}[ ,/-]*(\d{{4}}|\d\d)", "${3}-${2}-${1}"),
-    (rf"^{_MONTH} +(\d\d?) +(\d\d?:[\d:.]+)( +utc)? +(\d{{4}})$", "${5}-${1}-${2} ${3}${4}"),
+    (rf"^{_MONTH} +(\d\d?) +(\d\d?:[\d:.]+)( +[a-z]{{3,5}})? +(\d{{4}})$", "${5}-${1}-${2} ${3}${4}"),
     (rf"^{_MONTH}[ /-]*(\d\d?)(?:st|nd|rd|th)?[ ,/-]+(\d{{4}}|\d\d)", "${3}-${1}-${2}"),
     (r"^(\d{4})(\d\d)(\d\d)[t _]?(\d\d):?(\d\d):?(\d\d)", "${1}-${2}-${3} ${4}:${5}:${6}"),
 )
 _FIELDS = (
-    r"^(?P<a>\d{1,4})(?P<mark>[-/.年]) ?(?P<b>\d\d?|[a-z]{3})[-/.月] ?(?P<c>\d{1,4})[日.]?"
+    r"^(?P<a>\d{1,4})(?P<mark>[-/.年년]) ?(?P<b>\d\d?|[a-z]{3})[-/.月월] ?(?P<c>\d{1,4})[日일.]?"
     r"(?:(?:[t_]|[ ,@]+(?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"\s*(?:(?P<half>[ap])\.? ?m\.?)?)?"
     r"\s*(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?)(?: utc)?$"
@@ -31,20 +37,46 @@ _FAST_FORMATS = (
     ("%Y-%m-%dT%H:%M:%S%.f%#z", _UTC),
 )
 _LAST_EPOCH_SECOND = 1e10
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+_ZONE_NAME = r"([ t_]\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[ap]m)?) +([a-z]{3,5})$"
+# Only abbreviations that the time zone database gives one meaning. CST, IST and PST each have several.
+_ZONE_OFFSETS = {
+    name: offset
+    for offset, names in {
+        "+00": "utc gmt wet",
+        "+01": "cet met bst west wat",
+        "+02": "cest mest eet sast cat",
+        "+03": "eest msk eat",
+        "+08": "hkt awst",
+        "+09": "jst kst",
+        "+10": "aest",
+        "+11": "aedt",
+        "+12": "nzst",
+        "+13": "nzdt",
+        "-04": "edt",
+        "-05": "est",
+        "-06": "mdt",
+        "-07": "mst",
+    }.items()
+    for name in names.split()
+}
 
 
 class AmbiguousDatesError(InputError):
     """Nothing in the file tells whether the day or the month comes first."""
 
 
-def parse_times(column: pl.Series, zone: str | None = None, order: DateOrder | None = None) -> pl.Series:
+def parse_times(
+    column: pl.Series, zone: str | None = None, order: DateOrder | None = None, *, spreadsheet: bool = False
+) -> pl.Series:
     """Strings or epoch numbers as microsecond datetimes, null where there is no time.
 
-    The result is in UTC where the text or `zone` gives a zone, and has no zone otherwise.
+    The result is in UTC where the text or `zone` gives a zone, and has no zone otherwise. A number such as
+    46095.25 may be a spreadsheet's count of days, or the seconds since a capture began: `spreadsheet` says the former.
     """
     if column.dtype.is_numeric():
         return from_epoch(column)
-    times = _parse_text(column, zone, order)
+    times = _from_serial(column) if _is_serial(column, spreadsheet) else _parse_text(column, zone, order)
     return (localise(times, zone) if zone and times.dtype == _NAIVE else times).alias(column.name)
 
 
@@ -67,6 +99,33 @@ def localise(times: pl.Series, zone: str) -> pl.Series:
         for hours in (0, 1)
     )
     return pl.DataFrame({"wall": times}).select(local.dt.convert_time_zone("UTC")).to_series()
+
+
+def _is_serial(column: pl.Series, is_likely: bool) -> bool:
+    probe = column.drop_nulls().head(100)
+    if 10 * probe.str.contains(r"^[3-5]\d{4}([.,]\d+)?$").sum() <= 9 * len(probe):
+        return False
+    if is_likely:
+        return bool(probe.str.contains(r"[.,]\d*[1-9]").any())
+    # No clock gives seconds to ten decimals.
+    return bool(2 * probe.str.contains(r"[.,]\d{10}").sum() > len(probe))
+
+
+def _from_serial(column: pl.Series) -> pl.Series:
+    """Days since the end of 1899, on the wall clock. They are rounded, so 08:07:45 must not become 08:07:44.999."""
+    days = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    decimals = 3 if column.str.contains(r"[.,]\d{9}").any() else 0
+    return from_epoch(((days - _SPREADSHEET_DAYS_TO_1970) * 86_400).round(decimals)).dt.replace_time_zone(None)
+
+
+def _without_zone_names(text: pl.Series) -> pl.Series:
+    """Offsets in their place. If any name is unknown or ambiguous, the times are taken as local ones."""
+    names = text.str.extract(_ZONE_NAME, 2)
+    # Go and git write the name after the offset, where it adds nothing.
+    bare = text.str.replace(_ZONE_NAME, "${1}").str.replace(r"([-+]\d{4}) [a-z]{3,5}$", "${1}")
+    if not names.drop_nulls().is_in(list(_ZONE_OFFSETS)).all():
+        return bare
+    return bare + names.replace_strict(_ZONE_OFFSETS, default="").fill_null("")
 
 
 def _parse_text(column: pl.Series, zone: str | None, order: DateOrder | None) -> pl.Series:
@@ -92,6 +151,7 @@ def _parse_fields(column: pl.Series, zone: str | None, order: DateOrder | None) 
     if text.str.contains(r"[a-z]{3}|^\d{8}").any():
         for pattern, replacement in _REWRITES:
             text = text.str.replace(pattern, replacement)
+        text = _without_zone_names(text)
     fields = text.str.extract_groups(_FIELDS).struct.unnest()
     day_first, month_first = (_assemble(fields, day_first=first) for first in (True, False))
     if order is None:

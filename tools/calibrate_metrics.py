@@ -15,7 +15,9 @@ from tocsin.learn.modelfile import Card, Manifest, Model
 def incidents(times, values, judge=HabitJudge):
     """The row at which each incident is raised, and its greatest strength."""
     learned = learning_samples(times)
-    results = judge.learn([Series("value", times[:learned], values[:learned])]).feed(times[learned:], values[learned:])
+    results = judge.learn_unvetted(Series("value", times, values).first(learned)).feed(
+        times[learned:], values[learned:]
+    )
     return {learned + one.raised: results[one.worst, memory.STRENGTH] for one in incidents_in(results)}
 
 

@@ -1,7 +1,7 @@
 """The detector for counters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -9,16 +9,20 @@ import polars as pl
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.metrics import baseline, memory, states
 from tocsin.detectors.metrics.incidents import incidents_in
-from tocsin.detectors.metrics.judges import FAST_SECONDS, JUDGES, HabitJudge, Judge, interval_of, learning_samples
+from tocsin.detectors.metrics.judges import JUDGES, HabitJudge, Judge, learning_samples
 from tocsin.detectors.metrics.reading import listed, read_series
 from tocsin.detectors.metrics.report import finding_for
-from tocsin.detectors.metrics.series import Floats, Series
+from tocsin.detectors.metrics.series import FAST_SECONDS, Floats, Series, interval_of
 from tocsin.detectors.scan_methods import method_for
-from tocsin.findings import Finding
+from tocsin.findings import Coverage, Finding
 from tocsin.learn import modelfile
 from tocsin.learn.calibration import Calibration
 from tocsin.options import ScanOptions
 from tocsin.phrases import counted, lasting
+
+# Beyond this share of a series, its learning period is too much to leave unmentioned in the status.
+_MOST_LEARNED = 0.8
+_FULL_LOAD_PERCENT = 90
 
 
 @dataclass
@@ -52,6 +56,7 @@ class MetricsDetector(Detector[Watched]):
                 continue
             for part in parts:
                 part.coverage.note(self._learning_note(watched))
+                _count_unjudged(watched, part.coverage)
             yield watched
         if too_short:
             longest = max(too_short, key=len)
@@ -70,8 +75,7 @@ class MetricsDetector(Detector[Watched]):
         learned = learned or learning_samples(series.times, self.options.learn)
         if len(series) <= learned:
             return None
-        early = replace(series, times=series.times[:learned], values=series.values[:learned])
-        return Watched(series, self._judge_class.learn([early]), learned)
+        return Watched(series, self._judge_class.learn_unvetted(series.first(learned)), learned)
 
     def findings(self, batch: Watched) -> list[Finding]:
         results = batch.results()
@@ -107,6 +111,17 @@ class MetricsDetector(Detector[Watched]):
         span = lasting(watched.learned * interval_of(watched.series.times))
         lacking = "the baseline lacks a series; " if self._baseline else ""
         return f"{lacking}the first {watched.learned:,} samples ({span}) were the learning period, and were not judged"
+
+
+def _count_unjudged(watched: Watched, coverage: Coverage) -> None:
+    series, learned = watched.series, watched.learned
+    if learned > _MOST_LEARNED * len(series):
+        coverage.leave_unjudged(learned, f"samples of {series.name} in the learning period", series.host or None)
+    elif learned and series.is_cpu and series.is_percent and watched.judge.arrays["usual"][1] >= _FULL_LOAD_PERCENT:
+        coverage.fall_short(
+            f"{series.name} was at full load while it was learned, so a miner would look normal; "
+            "pass a baseline from a normal time with --model"
+        )
 
 
 DETECTOR = MetricsDetector

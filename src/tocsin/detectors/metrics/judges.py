@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.detectors.metrics import memory
-from tocsin.detectors.metrics.series import Floats, Series
+from tocsin.detectors.metrics.normal import ceiling_of, deviation_of, least_change, onset_of_load
+from tocsin.detectors.metrics.series import FAST_SECONDS, Floats, Series, interval_of
 from tocsin.detectors.metrics.states import LoadStates
 from tocsin.errors import TocsinError
 from tocsin.learn.calibration import Calibration
@@ -16,18 +17,9 @@ from tocsin.learn.calibration import Calibration
 Arrays = dict[str, NDArray[Any]]
 
 UNLIKELY = memory.SUSTAINED + 1
-# Sampled faster than this, a single sample is a blip, and a recording is not expected to hold a whole day.
-FAST_SECONDS = 30
 _LEARNING_SAMPLES = 150
 _SLOW_LEARNING_SECONDS = 26 * 3600
-_SAMPLES_TO_TELL_PACE = 30
 _USUAL = (0.05, 0.5, 0.95)
-
-
-def interval_of(times: Floats) -> float:
-    """From the first samples only, so that it is the same however long the recording goes on."""
-    steps = np.diff(times[:_SAMPLES_TO_TELL_PACE])
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
 
 
 def learning_samples(times: Floats, seconds: float | None = None) -> int:
@@ -44,6 +36,7 @@ class Judge(ABC):
     """`arrays` is all that it knows, and is what a model file holds."""
 
     method: ClassVar[str]
+    FEWEST_SAMPLES: ClassVar[int] = 3
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = {name: np.array(array) for name, array in arrays.items()}
@@ -57,6 +50,16 @@ class Judge(ABC):
         values = np.concatenate([one.values for one in normal])
         judge = cls(LoadStates.learn(normal).to_arrays() | {"usual": np.quantile(values, _USUAL)})
         judge._learn(normal, false_alarms)
+        return judge
+
+    @classmethod
+    def learn_unvetted(cls, early: Series) -> Self:
+        """From the start of a recording, which nobody has vouched for. A load that outlasts it is not learned."""
+        onset = onset_of_load(early, cls.FEWEST_SAMPLES)
+        judge = cls.learn([early.first(onset or len(early))])
+        if onset:
+            judge.feed(early.times[onset:], early.values[onset:])
+        judge._begin_judging(early)
         return judge
 
     def feed(self, times: Floats, values: Floats) -> Floats:
@@ -79,6 +82,9 @@ class Judge(ABC):
         """A judge for which `recent` is the new normal."""
         return self.learn([recent])
 
+    def _begin_judging(self, early: Series) -> None:  # noqa: B027
+        """Called once, after the learning period `early` has been fed."""
+
     @abstractmethod
     def _learn(self, normal: Sequence[Series], false_alarms: float | None) -> None: ...
 
@@ -93,35 +99,40 @@ class HabitJudge(Judge):
     MARGINS = (0.02, 0.04, 0.15)
     # Noise sets records too, but hardly ever by this many standard deviations of a sample.
     NOISE_MARGINS = (1.3, 0.8, 0.5)
-    CEILING_DEVIATIONS = 4
     SHORTEST_LOAD, LONGEST_LOAD = 10, 36
-    # Less than this is the system breathing, and in fast samples less than twice this.
-    LEAST_CPU_POINTS = 5
 
     def _learn(self, normal: Sequence[Series], false_alarms: float | None) -> None:
         values = np.concatenate([one.values for one in normal])
-        median = float(np.median(values))
         is_fast = interval_of(normal[0].times) < FAST_SECONDS
-        least: float = self.LEAST_CPU_POINTS * (1 + is_fast) if normal[0].is_cpu and normal[0].is_percent else 0
-        least = max(least, abs(median) / 100, 1e-9)
-        # Both are scaled to a standard deviation. Neighbouring samples show the noise without the daily swing.
-        deviation = 1.48 * float(np.median(np.abs(values - median)))
-        noise = min(deviation, 1.05 * float(np.median(np.abs(np.diff(values)))))
+        least = least_change(normal[0], values)
+        # Neighbouring samples show the noise without the daily swing. The factor makes it a standard deviation.
+        noise = min(deviation_of(values), 1.05 * float(np.median(np.abs(np.diff(values)))))
         margins = [max(least, deviations * noise) for deviations in self.NOISE_MARGINS]
         if is_fast:
             margins[0] = np.inf
-        ceiling = median + max(self.CEILING_DEVIATIONS * deviation, (values.max() - median) / 5, abs(median) / 4, least)
         self.arrays |= {
             "levels": np.zeros((memory.VIEWS, memory.MOST_LEVELS)),
             "loads": np.zeros((memory.MOST_LOADS, 3)),
             "tally": np.zeros(memory.SEEN + 1, np.int64),
-            "limits": np.array([*margins, *self.MARGINS, ceiling, np.inf]),
+            "limits": np.array([*margins, *self.MARGINS, ceiling_of(values, least), np.inf]),
         }
         longest = 0.0
         for one in normal:
             self.restart()
             longest = max(longest, self.feed(one.times, one.values)[:, memory.IN_LOAD].max())
         self.arrays["limits"][memory.LONGEST_LOAD] = np.clip(1.5 * longest, self.SHORTEST_LOAD, self.LONGEST_LOAD)
+
+    def _begin_judging(self, early: Series) -> None:
+        tally, loads = self.arrays["tally"], self.arrays["loads"]
+        # Nobody heard an alarm in the learning period, so the load under way has yet to raise one.
+        tally[memory.LOAD_RAISED] = 0
+        if not (tally[memory.LOAD_SAMPLES] and tally[memory.LOADS]):
+            return
+        # If the recording began in the middle of yesterday's run of this job, that run began as early as today's.
+        first, missed = loads[0], early.times[0] - (loads[tally[memory.LOADS], memory.BEGAN] - memory.DAY)
+        ran_at_this_hour = early.times[0] <= early.times[-1] - memory.DAY <= first[memory.BEGAN] + first[memory.SECONDS]
+        if first[memory.BEGAN] == early.times[0] and ran_at_this_hour and missed > 0:
+            first += (-missed, missed, missed / interval_of(early.times))
 
     def restart(self) -> None:
         super().restart()
@@ -155,7 +166,7 @@ class ClassicJudge(Judge):
     """Each window's forward log-likelihood under the three-state model, against a threshold."""
 
     method = "hmm"
-    WINDOW = 10
+    WINDOW = FEWEST_SAMPLES = 10
     FALSE_ALARMS = 0.001
 
     def _learn(self, normal: Sequence[Series], false_alarms: float | None) -> None:

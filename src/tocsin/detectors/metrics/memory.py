@@ -13,6 +13,7 @@ from tocsin.kernels import kernel
 
 Ints = NDArray[np.int64]
 
+# A view is one way to look at the latest samples: the last one, the median of 9, or the mean of 24.
 WINDOWS = (1, 9, 24)
 VIEWS = len(WINDOWS)
 SUSTAINED = VIEWS
@@ -20,16 +21,27 @@ TAIL = 2 * max(WINDOWS)
 MOST_LEVELS = 1024
 MOST_LOADS = 256
 
-# `limits` has each view's least margin, then each view's margin as a share of its range, and then the other two.
+# A compiled kernel takes only plain arrays, so its state is kept in arrays, and these are the places in them.
+# `limits` says what counts as an alarm:
+#   [view]            the smallest difference that counts, in the series' own unit
+#   [SHARES + view]   the same, as a share of the range of levels seen; the larger of the two applies
+#   [CEILING]         a value above this is part of a load
+#   [LONGEST_LOAD]    how many samples a load may last
 SHARES, CEILING, LONGEST_LOAD = VIEWS, 2 * VIEWS, 2 * VIEWS + 1
-# `tally` has the number of levels of each view, and then these.
+# `tally` holds counts:
+#   [view]            the levels remembered for that view
+#   [LOADS]           the finished loads remembered
+#   [LOAD_SAMPLES]    the length of the load under way, or 0
+#   [LOAD_RAISED]     1 once that load has had its alarm
+#   [SEEN]            the samples of this recording so far
 LOADS, LOAD_SAMPLES, LOAD_RAISED, SEEN = VIEWS, VIEWS + 1, VIEWS + 2, VIEWS + 3
-# A load's row. The row after the last is the load under way.
+# The columns of `loads`, which has a row for each finished load, and then one for the load under way.
 BEGAN, SECONDS, SAMPLES = range(3)
-# A result's row.
+# The columns of `results`, which has a row for each sample. SIGNAL is the view that differed most, or SUSTAINED;
+# IN_LOAD is the length of the load under way.
 STRENGTH, SIGNAL, OBSERVED, EXPECTED, IN_LOAD = range(5)
 
-_DAY = 86_400
+DAY = 86_400
 _JOB_SLACK_SECONDS = 1800
 _JOB_MEMORY_DAYS = 8
 _WORKING_HOURS = 4 * 3600
@@ -99,12 +111,12 @@ def _job_samples(loads: Floats, count: int, time: float, reach: float) -> float:
     for load in range(count):
         slack = max(_JOB_SLACK_SECONDS, loads[load, SECONDS] / 4)
         since = time - loads[load, BEGAN] + slack
-        if since >= _JOB_MEMORY_DAYS * _DAY:
+        if since >= _JOB_MEMORY_DAYS * DAY:
             continue
-        days, running = since // _DAY, loads[load, SECONDS] + reach if reach else 0.0
+        days, running = since // DAY, loads[load, SECONDS] + reach if reach else 0.0
         # Monday's working hours were last seen on Friday.
         is_due = days == 1 or days == 7 or (2 <= days <= 3 and loads[load, SECONDS] >= _WORKING_HOURS)
-        if is_due and since % _DAY <= running + 2 * slack:
+        if is_due and since % DAY <= running + 2 * slack:
             longest = max(longest, loads[load, SAMPLES])
     return longest
 
@@ -112,7 +124,7 @@ def _job_samples(loads: Floats, count: int, time: float, reach: float) -> float:
 @kernel
 def _is_job_hour(loads: Floats, count: int, time: float, reach: float) -> bool:
     """Where spikes come at all hours, one that came at this hour yesterday was chance."""
-    are_few = count <= _FEW_LOADS_A_DAY * ((time - loads[0, BEGAN]) // _DAY + 1)
+    are_few = count <= _FEW_LOADS_A_DAY * ((time - loads[0, BEGAN]) // DAY + 1)
     return _job_samples(loads, count, time, reach) >= (1 if are_few else _SHORTEST_JOB)
 
 
@@ -127,7 +139,7 @@ def _end_load(loads: Floats, tally: Ints, time: float) -> None:
     # Make room by dropping the one that matters least: a stale one, or else the shortest.
     least, least_worth = count, loads[count, SAMPLES]
     for load in range(count):
-        worth = loads[load, SAMPLES] * (time - loads[load, BEGAN] < _JOB_MEMORY_DAYS * _DAY)
+        worth = loads[load, SAMPLES] * (time - loads[load, BEGAN] < _JOB_MEMORY_DAYS * DAY)
         if worth <= least_worth:
             least, least_worth = load, worth
     for column in range(3):

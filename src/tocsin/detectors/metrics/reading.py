@@ -2,6 +2,7 @@
 
 import importlib
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from tocsin.errors import InputError
 from tocsin.options import ScanOptions
 
 _NAMES_LISTED = 4
+# One file's last sample may be measured again as the next one's first.
+_SAMPLES_AT_A_SEAM = 2
 
 
 def read_series(recording: Recording, options: ScanOptions) -> list[Series]:
@@ -21,13 +24,13 @@ def read_series(recording: Recording, options: ScanOptions) -> list[Series]:
             for series in importlib.import_module(f"{__package__}.formats.{part.format}").read(part, options):
                 if len(series):
                     name = series.name
-                    # One file may give two series one name; two files that do are one series.
+                    # One file may give two series one name; two files that do are joined below.
                     while any(piece.source == part.source.name for piece in pieces.get((name, series.zoned), ())):
                         name += "'"
                     pieces.setdefault((name, series.zoned), []).append(
                         replace(series, name=name, source=part.source.name)
                     )
-    everything = list(map(_joined, pieces.values()))
+    everything = [series for alike in pieces.values() for series in _joined(alike)]
     readable = [part for part in recording.parts if part.coverage.status != "unassessed"]
     if not everything:
         for part in readable:
@@ -54,11 +57,29 @@ def _choose(everything: list[Series], wanted: tuple[str, ...]) -> list[Series]:
     return [one for one in cpu if not one.is_detail] or cpu or everything
 
 
-def _joined(pieces: list[Series]) -> Series:
-    first, *rest = sorted(pieces, key=lambda piece: piece.times[0])
-    for piece in rest:
-        is_new = piece.times > first.times.max()
-        first = replace(
-            first, times=np.r_[first.times, piece.times[is_new]], values=np.r_[first.values, piece.values[is_new]]
+def _joined(pieces: list[Series]) -> list[Series]:
+    """Files that follow or repeat each other are one series. Those that disagree are of machines with one name."""
+    machines: list[Series] = []
+    for piece in sorted(pieces, key=lambda piece: piece.times[0]):
+        fitting = [index for index, machine in enumerate(machines) if _agree(machine, piece)]
+        if not fitting:
+            machines.append(piece)
+            continue
+        # Where it could go on from several, only the files' names tell: web-02 follows web-01, not db-01.
+        index = max(fitting, key=lambda index: SequenceMatcher(None, machines[index].source, piece.source).ratio())
+        earlier = machines[index]
+        is_new = piece.times > earlier.times.max()
+        machines[index] = replace(
+            earlier, times=np.r_[earlier.times, piece.times[is_new]], values=np.r_[earlier.values, piece.values[is_new]]
         )
-    return first
+    return [replace(machine, has_namesake=len(machines) > 1) for machine in machines]
+
+
+def _agree(earlier: Series, later: Series) -> bool:
+    """Whether `earlier` already has the samples that `later` has of the same time."""
+    shared = later.times <= earlier.times.max()
+    if shared.sum() <= _SAMPLES_AT_A_SEAM:
+        return True
+    known = set(zip(earlier.times.tolist(), earlier.values.round(2).tolist(), strict=True))
+    samples = zip(later.times[shared].tolist(), later.values[shared].round(2).tolist(), strict=True)
+    return sum(sample not in known for sample in samples) <= _SAMPLES_AT_A_SEAM

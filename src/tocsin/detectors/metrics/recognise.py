@@ -2,10 +2,11 @@
 
 import re
 
+from tocsin.detectors.metrics.columns import ADDRESS, NUMBER, cells_of, holds_measurements
 from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import Source
 
-SAR_BANNER = re.compile(r"^Linux \S+ \((?P<host>[^)\n]*)\)\s+(?P<date>\d[\d/.-]+)", re.MULTILINE)
+SAR_BANNER = re.compile(r"^Linux \S+ \((?P<host>[^)\n]*)\)\s+(?P<date>\d+(?:[/.年月년월-] ?\d+){2})", re.MULTILINE)
 _BY_TEXT = {
     "perfmon": re.compile(r"\(PDH-[CT]SV 4\.0\)", re.IGNORECASE),
     "sar": SAR_BANNER,
@@ -27,7 +28,6 @@ _DATE = re.compile(
 # Since 1970, or a spreadsheet's days since 1900.
 _EPOCH = re.compile(r"\d{9,19}([.,]\d*)?|[3-5]\d{4}[.,]\d{3,}")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)? ?%?")
 
 
 def recognise(source: Source, forced: bool) -> str | None:
@@ -37,8 +37,9 @@ def recognise(source: Source, forced: bool) -> str | None:
     if start.lstrip().startswith(("{", "[", "<")) or not (layout := find_layout(source)):
         return None
     times = time_columns(layout, forced)
-    has_numbers = any(_mostly(layout, name, _NUMBER) for name in layout.names if name not in times)
-    return "table" if times and has_numbers else None
+    if not times or not any(_mostly(layout, name, NUMBER) for name in layout.names if name not in times):
+        return None
+    return "table" if forced or holds_measurements(layout, times) else None
 
 
 def group(source: Source, format: str) -> str | None:
@@ -50,15 +51,14 @@ def time_columns(layout: Layout, forced: bool = True) -> list[str]:
     """The column that has the time, or the two that have the date and the time of day."""
     names = sorted(layout.names, key=lambda name: not _TIME_NAME.search(key(name)))
     for name in names:
-        if _mostly(layout, name, _DATE, whole=False) and not _mostly(layout, name, re.compile(r"(\d+\.){3}\d+")):
+        if _mostly(layout, name, _DATE, whole=False) and not _mostly(layout, name, ADDRESS):
             clocks = [other for other in layout.names if _mostly(layout, other, _CLOCK)]
             return [name, *clocks[:1]] if not _mostly(layout, name, re.compile(".*:.*")) else [name]
-        if _TIME_NAME.search(key(name)) and _mostly(layout, name, _NUMBER if forced else _EPOCH):
+        if _TIME_NAME.search(key(name)) and _mostly(layout, name, NUMBER if forced else _EPOCH):
             return [name]
     return []
 
 
 def _mostly(layout: Layout, name: str, pattern: re.Pattern[str], *, whole: bool = True) -> bool:
-    column = layout.names.index(name)
-    cells = [row[column][:64] for row in layout.sample[:30] if column < len(row) and row[column]]
+    cells = list(filter(None, cells_of(layout, name)[:30]))
     return 2 * sum(bool((pattern.fullmatch if whole else pattern.match)(cell)) for cell in cells) > len(cells)

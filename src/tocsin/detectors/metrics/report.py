@@ -1,5 +1,6 @@
 """An incident as a finding."""
 
+import re
 from collections.abc import Callable
 from itertools import groupby
 
@@ -17,6 +18,7 @@ from tocsin.phrases import counted, lasting
 _CURVE_POINTS = 240
 _LEAST_CONTEXT = 90
 _MOST_STATES = 6
+_DEFAULT_HOST = re.compile(r"(localhost|ubuntu|debian|fedora|raspberrypi)(\.localdomain)?|127\.0\.0\.1|\(none\)")
 
 
 def finding_for(
@@ -64,7 +66,7 @@ def finding_for(
     what = "CPU load" if series.is_cpu else series.name
     title = f"{'Unusually high' if rose else 'Unusually low'} {what} {length}"
     return Finding(
-        id=stable_id("metrics", series.name, series.times[incident.raised], series.values[incident.raised]),
+        id=_identity(series, incident.raised),
         kind="metrics",
         source=series.source,
         subject=series.name,
@@ -90,6 +92,15 @@ def finding_for(
         },
         pictures=[_curve(series, around, during, path, rose)],
     )
+
+
+def _identity(series: Series, raised: int) -> str:
+    """Two machines can reach 100% at one moment. Where the name does not tell them apart, the samples before do."""
+    alarm = ("metrics", series.name, series.times[raised], series.values[raised])
+    is_named = series.host and series.host in series.name and not _DEFAULT_HOST.fullmatch(series.host)
+    if is_named and not series.has_namesake:
+        return stable_id(*alarm)
+    return stable_id(*alarm, series.host, series.values[max(0, raised - memory.TAIL) : raised].tolist())
 
 
 def _signal(result: Floats, shown: Callable[[float], str]) -> str:

@@ -1,6 +1,6 @@
 """The one type that every format of counters is turned into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -8,6 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+
+# Sampled faster than this, a single sample is a blip, and a recording is not expected to hold a whole day.
+FAST_SECONDS = 30
+_SAMPLES_TO_TELL_PACE = 30
 
 
 @dataclass
@@ -28,12 +32,23 @@ class Series:
     is_detail: bool = False
     processes: pl.DataFrame = field(default_factory=pl.DataFrame)
     source: str = ""
+    # Another machine in the same recording has this name too.
+    has_namesake: bool = False
 
     def __len__(self) -> int:
         return len(self.values)
 
+    def first(self, samples: int) -> "Series":
+        return replace(self, times=self.times[:samples], values=self.values[:samples])
+
     def moment(self, sample: int) -> datetime:
         return datetime(1970, 1, 1, tzinfo=UTC if self.zoned else None) + timedelta(seconds=float(self.times[sample]))
+
+
+def interval_of(times: Floats) -> float:
+    """From the first samples only, so that it is the same however long the recording goes on."""
+    steps = np.diff(times[:_SAMPLES_TO_TELL_PACE])
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
 
 
 def series_of(

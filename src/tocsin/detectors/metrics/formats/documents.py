@@ -10,8 +10,9 @@ from tocsin.intake.source import Source
 Document = TypeVar("Document")
 
 
-def decoded(source: Source, shape: type[Document]) -> Document:
+def decoded(source: Source, shape: type[Document]) -> list[Document]:
+    """The file's documents: there are several where a script has appended one reply after another."""
     try:
-        return msgspec.json.decode(source.read_text(), type=shape, strict=False)
+        return msgspec.json.Decoder(shape, strict=False).decode_lines(source.read_text())
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"its JSON is cut off or not as expected: {error}") from error

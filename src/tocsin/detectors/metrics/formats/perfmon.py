@@ -1,15 +1,19 @@
 """Performance Monitor, typeperf and relog, in any language of Windows."""
 
+import csv
 import re
 from collections import defaultdict
+from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 
 import polars as pl
 
 from tocsin.detectors.base import Part
 from tocsin.detectors.metrics.series import Series, series_of
 from tocsin.errors import InputError
-from tocsin.intake.layout import find_layout
+from tocsin.intake.layout import Layout, find_layout
+from tocsin.intake.source import Source
 from tocsin.intake.tables import numbers, read_table
 from tocsin.intake.times import AmbiguousDatesError, parse_times
 from tocsin.options import ScanOptions
@@ -23,10 +27,22 @@ _PROCESS = re.compile(r"(pro[cz]ess?(o|us|i)?|процесс|i̇?şlem|folyamat)
 _TOTAL, _IDLE = "_total", "idle"
 
 
-def read(part: Part, options: ScanOptions) -> list[Series]:
-    layout = find_layout(part.source, lambda cells: len(cells) > 1 and any("(pdh-" in cell.lower() for cell in cells))
+def _layout(source: Source) -> Layout:
+    layout = find_layout(source, lambda cells: len(cells) > 1 and any("(pdh-" in cell.lower() for cell in cells))
     if layout is None:
         raise InputError("its header has no counters")
+    if layout.sample:
+        return layout
+    # With thousands of counters, the header is longer than the start of the file, from which the layout is found.
+    header = next(islice(source.lines(), layout.skip_lines - 1, None))
+    names: dict[str, None] = {}
+    for position, cell in enumerate(next(csv.reader([header], delimiter=layout.separator, skipinitialspace=True)), 1):
+        names[f"{cell.strip()}_{position}" if cell.strip() in names else cell.strip()] = None
+    return replace(layout, names=list(names))
+
+
+def read(part: Part, options: ScanOptions) -> list[Series]:
+    layout = _layout(part.source)
     clock = next(name for name in layout.names if "(pdh-" in name.lower())
     table = read_table(part.source, layout, part.coverage)
     # typeperf signs off in words, and people add totals; neither is a sample.
@@ -50,6 +66,11 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
         found.append(
             series_of(name, times, columns[name], processes.get(host) if is_total else None, host=host, **facts)
         )
+    for name, path in paths.items():
+        host = path["host"] or ""
+        if _is_total_idle(path) and not any(series.host == host and not series.is_detail for series in found):
+            busy, load = 100 - columns[name], name.removesuffix(path["counter"]) + "% Processor Time"
+            found.append(series_of(load, times, busy, processes.get(host), host=host, is_cpu=True, is_percent=True))
     for host, instances in by_process.items():
         if not any(series.host == host and not series.is_detail for series in found):
             found += _total_of_processes(host, instances, processes[host], times)
@@ -59,6 +80,11 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
 def _is_load(path: re.Match[str]) -> bool:
     counter = path["counter"].lower()
     return "%" in counter and bool(_PROCESSOR.search(counter)) and not _NOT_LOAD.search(counter)
+
+
+def _is_total_idle(path: re.Match[str]) -> bool:
+    is_total = (path["instance"] or "").lower() == _TOTAL
+    return is_total and path["counter"].lower() == "% idle time" and bool(_PROCESSOR.search(path["object"].lower()))
 
 
 def _without_sums(instances: dict[str, pl.Series]) -> pl.DataFrame:
@@ -84,7 +110,7 @@ def _times(column: pl.Series, options: ScanOptions) -> pl.Series:
     bias = _BIAS.search(column.name)
     zone = None if bias else options.timezone
     try:
-        times = parse_times(column, zone, options.dates)
+        times = parse_times(column, zone, options.dates, spreadsheet=True)
     except AmbiguousDatesError:
         # Windows writes the month first in every language; a spreadsheet that rewrites dates drops the milliseconds.
         if not column.str.contains(r"^\d\d/\d\d/\d{4} [\d:]{8}[.,]\d{3}$").all():

@@ -1,5 +1,6 @@
 """A reply of Prometheus to a range query."""
 
+from collections import defaultdict
 from typing import Any
 
 import msgspec
@@ -14,10 +15,13 @@ from tocsin.options import ScanOptions
 
 _LONGEST_LABEL = 40
 
+Labels = dict[str, str]
+
 
 class _Result(msgspec.Struct):
     metric: dict[str, str] = {}
-    values: list[tuple[float, float]] = []
+    # Values are strings, since JSON has no NaN or infinity.
+    values: list[tuple[float, str | float]] = []
 
 
 class _Data(msgspec.Struct, rename="camel"):
@@ -32,7 +36,30 @@ class _Reply(msgspec.Struct):
 
 
 def read(part: Part, options: ScanOptions) -> list[Series]:
-    reply = decoded(part.source, _Reply)
+    # Replies for one stretch of time after another give pieces of one series.
+    pieces: defaultdict[tuple[tuple[str, str], ...], list[tuple[float, str | float]]] = defaultdict(list)
+    for reply in decoded(part.source, _Reply):
+        for result in _results(reply, part):
+            pieces[tuple(result.metric.items())] += result.values
+            part.coverage.read += len(result.values)
+    everywhere = set.intersection(*map(set, pieces)) if len(pieces) > 1 else set()
+    measured = [(dict(labels), _samples(dict(labels), values)) for labels, values in pieces.items() if values]
+    loads = _loads(measured)
+    busy_hosts = {load.host for load in loads}
+    return loads + [
+        series_of(
+            _name(labels, everywhere),
+            from_epoch(samples["time"]),
+            samples["value"],
+            host=_host(labels),
+            is_cpu=_is_cpu(labels) and not _is_idle(labels),
+            is_detail=_host(labels) in busy_hosts,
+        )
+        for labels, samples in measured
+    ]
+
+
+def _results(reply: _Reply, part: Part) -> list[_Result]:
     if reply.error:
         raise InputError(f"it is an error reply from Prometheus: {reply.error}")
     if reply.data.result_type != "matrix":
@@ -40,29 +67,61 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
     for warning in reply.warnings:
         part.coverage.note(f"Prometheus warned: {warning}")
     try:
-        results = msgspec.convert(reply.data.result, list[_Result], strict=False)
+        return msgspec.convert(reply.data.result, list[_Result], strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"its JSON is not as expected: {error}") from error
-    part.coverage.read += sum(len(result.values) for result in results)
-    everywhere = set.intersection(*(set(result.metric.items()) for result in results)) if len(results) > 1 else set()
-    return [_series(result, everywhere) for result in results if result.values]
 
 
-def _series(result: _Result, everywhere: set[tuple[str, str]]) -> Series:
-    labels = dict(result.metric)
-    metric = labels.pop("__name__", "")
+def _samples(labels: Labels, pairs: list[tuple[float, str | float]]) -> pl.DataFrame:
+    """NaN and infinities, which a division by zero in the query gives, are gaps."""
+    times, values = zip(*pairs, strict=True)
+    samples = pl.DataFrame({"time": times, "value": pl.Series(map(str, values)).cast(pl.Float64, strict=False)})
+    samples = samples.filter(pl.col("value").is_finite()).sort("time", maintain_order=True)
+    if not _is_cumulative(labels):
+        return samples
+    rate = pl.col("value").diff() / pl.col("time").diff()
+    return samples.with_columns(value=rate).filter(pl.col("value").is_finite(), pl.col("value") >= 0)
+
+
+def _loads(measured: list[tuple[Labels, pl.DataFrame]]) -> list[Series]:
+    """Each machine's load in percent, from the time that its cores were idle."""
+    idle: defaultdict[tuple[str, str], list[pl.DataFrame]] = defaultdict(list)
+    for labels, samples in measured:
+        if _is_idle(labels):
+            to_percent = 100 if _is_cumulative(labels) or (samples["value"] <= 1).all() else 1
+            idle[labels.get("instance", ""), _host(labels)].append(samples.with_columns(pl.col("value") * to_percent))
+    loads = []
+    for (instance, host), cores in idle.items():
+        mean = pl.concat(cores).group_by("time").mean().sort("time")
+        name, busy = f"{instance or host} CPU all %busy".lstrip(), (100 - mean["value"]).clip(0, 100)
+        loads.append(series_of(name, from_epoch(mean["time"]), busy, host=host, is_cpu=True, is_percent=True))
+    return loads
+
+
+def _is_cumulative(labels: Labels) -> bool:
+    """By convention such a counter only grows, and starts again from zero with its process."""
+    metric = labels.get("__name__", "")
+    return metric.endswith("_total") or metric == "node_cpu"
+
+
+def _is_cpu(labels: Labels) -> bool:
+    return "cpu" in labels.get("__name__", "") or "cpu" in labels
+
+
+def _is_idle(labels: Labels) -> bool:
+    """A computed result has no name. It keeps `mode="idle"` also where the query has turned it into the load."""
+    metric = labels.get("__name__", "")
+    return "cpu" in metric and ("idle" in metric or "idle" in (labels.get("mode"), labels.get("state")))
+
+
+def _host(labels: Labels) -> str:
+    return labels.get("node") or labels.get("instance", "").rsplit(":", 1)[0]
+
+
+def _name(labels: Labels, everywhere: set[tuple[str, str]]) -> str:
     telling = (
-        f'{name}="{value[-_LONGEST_LABEL:]}"' for name, value in labels.items() if (name, value) not in everywhere
+        f'{name}="{value[-_LONGEST_LABEL:]}"'
+        for name, value in labels.items()
+        if name != "__name__" and (name, value) not in everywhere
     )
-    times, values = (pl.Series(column) for column in zip(*result.values, strict=True))
-    if metric.endswith("_total"):
-        # By convention such a counter only grows, and starts again from zero with its process.
-        rate = values.diff() / times.diff()
-        values = rate.set(rate < 0, None)
-    return series_of(
-        f"{metric}{{{','.join(telling)}}}",
-        from_epoch(times),
-        values,
-        host=labels.get("node") or labels.get("instance", "").rsplit(":", 1)[0],
-        is_cpu="cpu" in metric or "cpu" in labels,
-    )
+    return f"{labels.get('__name__', '')}{{{','.join(telling)}}}"

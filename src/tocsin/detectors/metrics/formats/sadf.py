@@ -36,7 +36,9 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
     for host, time, fields in (_json_rows if part.source.head_text.lstrip().startswith("{") else _database_rows)(part):
         readings.add(host, time, fields)
         part.coverage.read += 1
-    return readings.series(lambda stamps: parse_times(stamps, options.timezone, options.dates))
+    return readings.series(
+        lambda stamps: parse_times(stamps, options.timezone, options.dates, spreadsheet=True), part.coverage
+    )
 
 
 def _database_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
@@ -54,7 +56,7 @@ def _database_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
             host, _, time = map(fields.pop, _FIXED)
             yield host, time, fields
         # Restarts and comments have an interval of -1.
-        elif names and any(cells[1:]) and fields.get("interval") != "-1":
+        elif names and (any(cells[1:]) or not "".join(cells).isprintable()) and fields.get("interval") != "-1":
             part.coverage.skip(1, "some rows are cut short")
 
 
@@ -63,11 +65,11 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _json_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
-    for host in decoded(part.source, _Document).sysstat.hosts:
+    for host in (host for document in decoded(part.source, _Document) for host in document.sysstat.hosts):
         for sample in host.statistics:
             if isinstance(stamp := sample.pop("timestamp", None), dict):
-                zone = " UTC" if stamp.get("utc") or stamp.get("tz") in ("UTC", "GMT") else ""
-                time = f"{stamp.get('date')} {stamp.get('time')}{zone}"
+                zone = "UTC" if stamp.get("utc") else stamp.get("tz", "")
+                time = f"{stamp.get('date')} {stamp.get('time')} {zone}".rstrip()
                 yield from ((host.nodename, time, fields) for fields in _tables(sample))
 
 

@@ -13,8 +13,14 @@ from tocsin.errors import InputError
 from tocsin.intake.times import localise, parse_times
 from tocsin.options import ScanOptions
 
-_ROW = re.compile(r"(\d\d):(\d\d):(\d\d)(?: ([AP])M)?(?: [A-Z]{3,5}(?= {2}))?\s+(\S.*)", re.IGNORECASE)
-_NUMBER = re.compile(r"-?\d[\d.,]*")
+# sar writes the time of day in its locale's way: 04:10:00 PM, 16.10.00, 16時10分00秒 or 16시 10분 00초.
+_ROW = re.compile(
+    r"(\d\d)[:.時时시] ?(\d\d)[:.分분] ?(\d\d)[秒초]?(?: ([AP])\.? ?M\.?)?(?: [A-Z]{3,5}(?= {2}))?\s+(\S.*)",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"-?\d[\d.,]*[%BkMGTP]?")
+# Averages begin with a word of the locale's language.
+_SUMMARY = re.compile(r"[^\W\d][\w .]{2,20}[:：]?\s")
 _HALF_A_DAY = 43_200
 
 
@@ -25,8 +31,11 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
     days, previous, latest_header = 0, 0, [""]
     for line in part.source.lines():
         if banner := SAR_BANNER.match(line):
-            host, date, days, previous = banner["host"], banner["date"], 0, 0
-        elif (row := _ROW.match(line.strip())) and not row[5].startswith(("LINUX RESTART", "COM ")):
+            host, date, days, previous = banner["host"], banner["date"].replace(" ", ""), 0, 0
+        elif not (row := _ROW.match(line.strip())):
+            if host and line.strip() and not _SUMMARY.match(line):
+                part.coverage.skip(1, "some lines do not begin with a readable time")
+        elif not row[5].startswith(("LINUX RESTART", "COM ")):
             hour = int(row[1]) % 12 + 12 * (row[4].upper() == "P") if row[4] else int(row[1])
             second, cells = hour * 3600 + int(row[2]) * 60 + int(row[3]), row[5].split()
             if not any(map(_NUMBER.fullmatch, cells)):
@@ -39,7 +48,7 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
                 part.coverage.read += 1
             else:
                 part.coverage.skip(1, "some rows are cut short")
-    return readings.series(lambda stamps: _times(stamps, options))
+    return readings.series(lambda stamps: _times(stamps, options), part.coverage)
 
 
 def _times(stamps: pl.Series, options: ScanOptions) -> pl.Series:

@@ -5,20 +5,23 @@ import re
 import polars as pl
 
 from tocsin.detectors.base import Part
+from tocsin.detectors.metrics.columns import BOOKKEEPING, HOST, is_cpu_load, is_identifier
 from tocsin.detectors.metrics.recognise import time_columns
 from tocsin.detectors.metrics.series import Series, series_of
 from tocsin.errors import InputError
 from tocsin.intake.layout import find_layout, key
 from tocsin.intake.tables import is_missing, numbers, read_table
-from tocsin.intake.times import from_epoch, localise, parse_times
+from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
 
-_CPU = re.compile(r"cpu|processor")
-_NOT_LOAD = re.compile(r"temp|freq|count|cores|idle|credit")
-_NOT_A_COUNTER = re.compile(r"(is)?(label|anomaly|class)|(row|record)?(id|index|no|number)|row|unnamed\d*")
-_HOST = re.compile(r"host(name)?|computer(name)?|machine|server|instance(id)?|node")
 _MOST_GROUPS = 1000
-_SPREADSHEET_DAYS_TO_1970 = 25_569
+_NAMES_A_SERIES = re.compile(rf"{HOST.pattern}|(metric|counter)(name)?")
+_PERCENT = re.compile(r"%|percent|pct", re.IGNORECASE)
+# The shares of a CPU's time, as top, vmstat, Netdata and Telegraf name them. Guests' time is left out: it is in `user`.
+_CPU_MODE = re.compile(
+    r"(?:cpu)?(?:usage)?(?P<mode>user|usr|us|system|sys|sy|nice|iowait|wait|wa|irq|softirq|steal|st|idle|idl)"
+    r"(?:percent|pct)?"
+)
 
 
 def read(part: Part, options: ScanOptions) -> list[Series]:
@@ -28,7 +31,7 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
         raise InputError("it has no time column")
     table = read_table(part.source, layout, part.coverage)
     texts = table[clock[0]] + " " + table[clock[1]] if len(clock) > 1 else table[clock[0]]
-    times = _times(texts, options)
+    times = parse_times(texts, options.timezone, options.dates, spreadsheet=True)
     # A row without a digit where the time belongs is a footer or a remark.
     is_sample = texts.str.contains(r"\d").fill_null(True)
     part.coverage.skip(int((times.is_null() & is_sample).sum()), f"some rows have no readable time in {clock[0]!r}")
@@ -38,29 +41,40 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
     values, labels = {}, []
     for column in table:
         parsed, filled = numbers(column, layout.separator), int((~is_missing(column)).sum())
-        if 2 * parsed.is_not_nan().sum() <= filled:
+        if 2 * parsed.is_not_nan().sum() <= filled or HOST.fullmatch(key(column.name)):
             labels.append(column)
-        elif not _NOT_A_COUNTER.fullmatch(key(column.name)) and not (parsed.diff() == 1).all():
+        elif not BOOKKEEPING.fullmatch(key(column.name)) and not (parsed.diff() == 1).all():
             values[column.name] = parsed
             unreadable = int((parsed.is_null() & ~is_missing(column)).sum())
             part.coverage.skip(unreadable, f"some cells of {column.name!r} are not numbers")
+    # Ids and codes are judged only where the user leaves no other choice.
+    if not options.counters:
+        values = {name: column for name, column in values.items() if not is_identifier(name)} or values
     return [
-        _series(name, group, times.gather(rows), column.gather(rows))
+        series
         for group, rows in _groups(pl.DataFrame(labels), times)
-        for name, column in values.items()
+        for series in _group_series(group, times.gather(rows), pl.DataFrame(values)[rows] if values else pl.DataFrame())
     ]
 
 
-def _times(texts: pl.Series, options: ScanOptions) -> pl.Series:
-    if (
-        not texts.drop_nulls().head(100).str.contains(r"^[3-5]\d{4}([.,]\d+)?$").all()
-        or not texts.str.contains(r"[.,]\d{3}").any()
-    ):
-        return parse_times(texts, options.timezone, options.dates)
-    # A spreadsheet counts days from the end of 1899.
-    seconds = ((numbers(texts, ";") - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
-    times = from_epoch(seconds).dt.replace_time_zone(None)
-    return localise(times, options.timezone) if options.timezone else times
+def _group_series(group: dict[str, str], times: pl.Series, columns: pl.DataFrame) -> list[Series]:
+    """A series for each column, and one for the whole load where the columns divide a CPU's time."""
+    found = [_series(column.name, group, times, column) for column in columns]
+    modes = {mode["mode"]: column for column in columns if (mode := _CPU_MODE.fullmatch(key(column.name)))}
+    idle = modes.pop("idle", modes.pop("idl", None))
+    is_divided = bool(modes.keys() & {"user", "usr", "us"} and modes.keys() & {"system", "sys", "sy"})
+    if idle is not None and (is_divided or "cpu" in key(idle.name) or "%" in idle.name) and (idle <= 100).all():
+        busy = 100 - idle * (100 if (idle <= 1).all() else 1)
+    elif is_divided:
+        busy = pl.DataFrame(list(modes.values())).sum_horizontal(ignore_nulls=False)
+    else:
+        return found
+    parts = {column.name for column in modes.values()}
+    for column, series in zip(columns.columns, found, strict=True):
+        series.is_detail = column in parts
+    if any(series.is_cpu and not series.is_detail for series in found):
+        return found
+    return [*found, _series("CPU %busy" if idle is not None else "CPU busy", group, times, busy)]
 
 
 def _groups(labels: pl.DataFrame, times: pl.Series) -> list[tuple[dict[str, str], pl.Series]]:
@@ -71,7 +85,10 @@ def _groups(labels: pl.DataFrame, times: pl.Series) -> list[tuple[dict[str, str]
         column.name
         for column in labels
         if column.n_unique() <= _MOST_GROUPS
-        and (_HOST.fullmatch(key(column.name)) or pl.DataFrame([times.alias("\0"), column]).n_unique() > 1.5 * distinct)
+        and (
+            _NAMES_A_SERIES.fullmatch(key(column.name))
+            or pl.DataFrame([times.alias("\0"), column]).n_unique() > 1.5 * distinct
+        )
     ]
     if not keys:
         return [({}, rows)]
@@ -83,10 +100,9 @@ def _groups(labels: pl.DataFrame, times: pl.Series) -> list[tuple[dict[str, str]
 
 def _series(column: str, group: dict[str, str], times: pl.Series, values: pl.Series) -> Series:
     name = " ".join([*group.values(), column])
-    host = next((value for label, value in group.items() if _HOST.fullmatch(key(label))), "")
-    what = key(" ".join([*(value for value in group.values() if value != host), column]))
-    is_cpu = bool(_CPU.search(what)) and not _NOT_LOAD.search(what)
-    early = values.head(100)
-    # A share may also be written from 0 to 1, which only the values tell.
-    is_percent = is_cpu and bool((early <= 100).all()) and bool((early > 1).any())
+    host = next((value for label, value in group.items() if HOST.fullmatch(key(label))), "")
+    what = " ".join([*(value for value in group.values() if value != host), column])
+    is_cpu, early = is_cpu_load(what), values.head(100)
+    # A share may also be written from 0 to 1, which only the name or the values tell.
+    is_percent = bool((early <= 100).all()) and bool(_PERCENT.search(what) or (is_cpu and (early > 1).any()))
     return series_of(name, times, values, host=host, is_cpu=is_cpu, is_percent=is_percent)

@@ -205,7 +205,7 @@ def chunk_records(evtx, number):
 
 def test_unused_space_is_no_loss_and_a_zeroed_chunk_loses_only_itself(evtx):
     (whole,) = tocsin.scan(Source("log", evtx)).coverage
-    assert (whole.status, whole.read) == ("assessed", 358)
+    assert (whole.skipped, whole.read, len(whole.notes)) == (0, 358, 1 + len(whole.unjudged))
     start = 4096 + 2 * 65536
     (holed,) = tocsin.scan(Source("log", evtx[:start] + bytes(65536) + evtx[start + 65536 :])).coverage
     assert (holed.status, holed.read) == ("partial", 358 - chunk_records(evtx, 2))
@@ -233,13 +233,12 @@ def test_a_logs_folder_is_one_recording_and_other_channels_are_ignored(evtx, tmp
     host = events_of(Source("log", evtx))[0].host
     (tmp_path / "Sysmon.evtx").write_bytes(evtx)
     (tmp_path / "Security.xml").write_text(as_xml(1, "2017-12-01T08:00:00Z", 4634, {}).replace("desk", host))
-    (tmp_path / "Application.evtx").write_bytes(
-        evtx.replace("Sysmon/Op".encode("utf-16-le"), "Others/Op".encode("utf-16-le"))
-    )
+    audio = as_xml(1, "2017-12-01T08:00:00Z", 65, {}).replace("Security", "Microsoft-Windows-Audio/Operational")
+    (tmp_path / "Audio.xml").write_text(audio)
     report = tocsin.scan(tmp_path)
     statuses = {coverage.source.rpartition("/")[2]: coverage.status for coverage in report.coverage}
-    assert statuses == {"Application.evtx": "ignored", "Security.xml": "assessed", "Sysmon.evtx": "assessed"}
-    assert report.exit_status == 0
+    assert statuses == {"Audio.xml": "ignored", "Security.xml": "assessed", "Sysmon.evtx": "partial"}
+    assert "accesses to other processes" in [each.what for record in report.coverage for each in record.unjudged]
 
 
 def as_nxlog(number, time, code, fields):

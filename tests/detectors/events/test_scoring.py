@@ -73,7 +73,7 @@ def test_a_start_logged_twice_counts_once(log):
     log.start(WORD, SHELL, "/c dir")
     add(log, "Security", 4688, NewProcessId=hex(2000), NewProcessName=SHELL, ProcessId=hex(600))
     (finding,) = scan(log).findings
-    assert (finding.details["processes"], finding.details["repeats"]) == (2, 1)
+    assert (finding.details["process_count"], finding.details["repeats"]) == (2, 1)
 
 
 def test_a_reused_process_id_does_not_join_trees(log):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.events.model import FEATURE_VERSION, SHIPPED, UNIT, score_of, unpack
 from tocsin.detectors.events.presentation import as_finding
-from tocsin.detectors.events.profile import profile
+from tocsin.detectors.events.profile import first_sign, profile
 from tocsin.detectors.events.reading import read_hosts
-from tocsin.detectors.events.scoring import Scorer, collapsed
+from tocsin.detectors.events.scoring import ScoredTree, Scorer, collapsed
 from tocsin.detectors.events.trees import Host
 from tocsin.findings import FalseAlarms, Finding, iso, stable_id
 from tocsin.learn import modelfile
@@ -19,6 +20,20 @@ from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
     import polars as pl
+
+# In microseconds. After a pause longer than a weekly job's, the same behaviour is a new incident.
+_LONGEST_PAUSE = 8 * 86_400 * 1_000_000
+
+
+def _identity(tree: ScoredTree) -> str:
+    """From the first sign of the incident, so that it holds while the tree grows and repeats.
+
+    The root's own start is left out, as it may lie before the window of a watched log.
+    """
+    runs = sorted(((first_sign(run), run[0]) for run in (tree.processes, *tree.repeats)), key=lambda run: run[0].time)
+    resumed = [later for earlier, later in pairwise(runs) if later[0].time - earlier[0].time > _LONGEST_PAUSE]
+    sign, root = resumed[-1] if resumed else runs[0]
+    return stable_id("events", tree.host.recording, tree.host.name.lower(), root.pid, root.name, sign.time, sign.pid)
 
 
 class EventDetector(Detector[Host]):
@@ -56,16 +71,11 @@ class EventDetector(Detector[Host]):
         return pl.DataFrame(rows, schema=dict(zip(names, types, strict=True)), orient="row")
 
     def findings(self, batch: Host) -> Iterator[Finding]:
-        calibration, used = self._model.calibration, set()
+        calibration = self._model.calibration
         scored = self._scorer.score(batch)
         for tree in collapsed([tree for tree in scored if tree.evidence and score_of(tree.points) >= self._threshold]):
-            root = min((each[0] for each in (tree.processes, *tree.repeats)), key=lambda root: root.first.time)
-            # Without the root's time, so that the id holds while a watched log's window moves on.
-            identity = stable_id("events", batch.recording, batch.name.lower(), root.pid, root.name)
-            identity = stable_id(identity, root.first.time) if identity in used else identity
-            used.add(identity)
             rate = FalseAlarms(float(calibration.rate(score_of(tree.points))), UNIT) if calibration else None
-            yield as_finding(tree, identity, self._name, rate)
+            yield as_finding(tree, _identity(tree), self._name, rate)
 
 
 DETECTOR = EventDetector

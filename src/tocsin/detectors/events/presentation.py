@@ -141,7 +141,7 @@ def as_finding(tree: ScoredTree, identity: str, model: str, false_alarms: FalseA
         details={
             "images": list(dict.fromkeys(each.image for each in (*flagged, *part) if each.image))[:_MOST_IMAGES],
             "points": round(tree.points, 3),
-            "processes": len(tree.processes),
+            "process_count": len(tree.processes),
             "repeats": len(tree.repeats) + 1,
             "events": list(map(_event_details, events[:_MOST_EVENTS])),
             "repeated_in": list(map(_event_details, repeats[:_MOST_EVENTS])),

@@ -91,6 +91,19 @@ def command_matches(event: Event) -> tuple[Match, ...]:
     return _of_change("", "script", "", event.text)
 
 
+def event_at(process: Process, position: int) -> Event:
+    """The event that a match's position refers to."""
+    if position < 0 or not process.events:
+        return process.start or process.first
+    return list(process.events.values())[position]
+
+
+def first_sign(tree: list[Process]) -> Event:
+    """The earliest event that shows a known behaviour, or else the tree's first."""
+    signs = (event_at(process, matches[0][1]) for process in tree if (matches := profile(process).matches))
+    return min(signs, key=lambda event: event.time, default=tree[0].first)
+
+
 def profile(process: Process) -> Profile:
     started = _UNSTARTED
     if start := process.start:

@@ -44,6 +44,14 @@ class Habits:
             self._observations[habit[:2]] += count
             self.counts[habit] += count
 
+    def remove(self, habits: Iterable[Habit]) -> None:
+        for habit in habits:
+            self._observations[habit[:2]] -= 1
+            self.counts[habit] -= 1
+            if not self.counts[habit]:
+                self._variety[habit[:2]] -= 1
+                del self.counts[habit]
+
     def observations(self, habit: Habit) -> int:
         return self._observations[habit[:2]]
 

@@ -6,8 +6,12 @@ from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import Source
 
 _XML = re.compile(r"<Event[\s>][^<]*<System>")
+_JUNK = re.compile(r"[\x00-\x08\ufffd]")
 _JSON_ID = re.compile(r'"(EventID|EventId|event_id)"\s*:')
 _JSON_CHANNEL = re.compile(r'"(Channel|LogName|ProviderName|SourceName|Provider|winlog|log_name)"\s*:')
+_JSON_LINE = re.compile(r'^\{".{20,}\}[ \t]*$', re.MULTILINE)
+_EVTX_CHUNK = re.compile(rb"ElfChnk\0.{32}\x80\0\0\0", re.DOTALL)
+_FIRST_CHUNKS = (4096, 4096 + 65536)
 _PROVIDER = re.compile(r"Microsoft-Windows-[\w-]+|Service Control Manager")
 _EVENT_ID = re.compile(r"\d{1,5}(\.0+)?")
 _TABLE_COLUMNS = {"time", "eventid", "pid", "image"}
@@ -26,15 +30,26 @@ def table_layout(source: Source) -> Layout | None:
     return find_layout(source, lambda cells: set(map(key, cells)) >= _TABLE_COLUMNS)
 
 
+def _is_mostly_json_lines(text: str) -> bool:
+    lines = _JSON_LINE.findall(text)
+    return len(lines) > 1 and 2 * sum(map(len, lines)) > len(text)
+
+
 def recognise(source: Source, forced: bool) -> str | None:
-    if source.head.startswith(b"ElfFile\0"):
+    # A log whose start is wiped or junk is still known by the rest.
+    if source.head.startswith(b"ElfFile\0") or any(_EVTX_CHUNK.match(source.head, at) for at in _FIRST_CHUNKS):
         return "evtx"
     text = source.head_text.lstrip()
-    if text.startswith("<") and _XML.search(text):
+    if (event := _XML.search(text)) and (text.startswith("<") or _JUNK.search(text, 0, event.start())):
         return "xml"
-    if text.startswith(("{", "[")) and (forced or (_JSON_ID.search(text) and _JSON_CHANNEL.search(text))):
+    is_json = text.startswith(("{", "["))
+    if (forced and is_json) or (_JSON_ID.search(text) and _JSON_CHANNEL.search(text)):
         first, _, rest = text.partition("\n")
-        return "json lines" if first.startswith("{") and rest.lstrip().startswith("{") and len(first) > 20 else "json"
+        begins_as_lines = first.startswith("{") and rest.lstrip().startswith("{") and len(first) > 20
+        if begins_as_lines or _is_mostly_json_lines(text):
+            return "json lines"
+        if is_json:
+            return "json"
     if _PROVIDER.search(text) and viewer_layout(source):
         return "event viewer csv"
     return "table" if forced or ("image" in text[:8192].lower() and table_layout(source)) else None

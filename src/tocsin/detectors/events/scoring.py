@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tocsin.detectors.events.behaviour import HINT, SIGN
 from tocsin.detectors.events.event import Event
 from tocsin.detectors.events.ngram_model import NgramModel
-from tocsin.detectors.events.profile import Profile, command_matches, profile
+from tocsin.detectors.events.profile import Profile, command_matches, event_at, profile
 from tocsin.detectors.events.rarity import Baseline, Habit, Habits
 from tocsin.detectors.events.trees import Host, Process
 
@@ -72,12 +72,6 @@ def _in_words(habit: Habit, observations: int) -> str:
         "folder": f"runs from a folder used in none of {observations:,} other starts on this host",
         "key": f"writes under {habit.value}, unlike in its {observations:,} other writes",
     }[habit.relation]
-
-
-def _event(process: Process, position: int) -> Event:
-    if position < 0 or not process.events:
-        return process.start or process.first
-    return list(process.events.values())[position]
 
 
 class _Surroundings:
@@ -163,20 +157,33 @@ class Scorer:
         for tree in host.trees:
             alike.setdefault(frozenset(map(profile, tree)), []).append(tree)
         on_host, surroundings = Habits(), _Surroundings(host.context)
-        for kinds in alike:
-            # Repeats count once, or an intruder's own loop would make itself a habit.
-            on_host.add(frozenset().union(*(each.habits for each in kinds)))
-        return [self._score_tree(host, trees, on_host, surroundings) for trees in alike.values()]
+        habits = {kinds: frozenset[Habit]().union(*(each.habits for each in kinds)) for kinds in alike}
+        # An intruder must not make itself a habit. So repeats count once, and a tree with a sign only for itself.
+        suspects = {kinds for kinds in alike if any(clue.points >= SIGN for clue in self._behaviours(tuple(kinds)))}
+        for kinds in alike.keys() - suspects:
+            on_host.add(habits[kinds])
+        scored = []
+        for kinds, trees in alike.items():
+            own = habits[kinds] if kinds in suspects else ()
+            on_host.add(own)
+            # Equal trees differ in what happened around them, so the strongest stands for all.
+            tried = trees if kinds in suspects and host.context else trees[:1]
+            best = max(
+                (self._score_tree(host, tree, on_host, surroundings) for tree in tried), key=attrgetter("points")
+            )
+            scored.append(replace(best, repeats=[tree for tree in trees if tree is not best.processes]))
+            on_host.remove(own)
+        return scored
 
-    def _score_tree(self, host: Host, trees: list[list[Process]], on_host: Habits, around: _Surroundings) -> ScoredTree:
+    def _score_tree(self, host: Host, tree: list[Process], on_host: Habits, around: _Surroundings) -> ScoredTree:
         first_of_kind: dict[Profile, Process] = {}
-        for process in trees[0]:
+        for process in tree:
             first_of_kind.setdefault(profile(process), process)
         profiles, processes = tuple(first_of_kind), list(first_of_kind.values())
 
         def located(clues: list[_Clue]) -> list[Evidence]:
             return [
-                Evidence(*clue[:3], processes[clue.process], _event(processes[clue.process], clue.event))
+                Evidence(*clue[:3], processes[clue.process], event_at(processes[clue.process], clue.event))
                 for clue in clues
             ]
 
@@ -185,7 +192,7 @@ class Scorer:
             known = sorted([*known, *around.support(known, processes)], key=lambda piece: -piece.points)
         evidence = [piece._replace(points=piece.points * _DECAY**rank) for rank, piece in enumerate(known)]
         evidence += located(self._modelled(profiles) + self._rare(profiles, on_host))
-        return ScoredTree(host, trees[0], sorted(evidence, key=lambda piece: -piece.points), trees[1:])
+        return ScoredTree(host, tree, sorted(evidence, key=lambda piece: -piece.points))
 
 
 def collapsed(trees: list[ScoredTree]) -> Iterator[ScoredTree]:

@@ -1,5 +1,6 @@
 """What a recording lets the detector see, and what to turn on where that is too little."""
 
+import re
 from collections import Counter
 
 from tocsin.detectors.events.event import FILE_ACTIONS, HOST_ACTIONS, NETWORK_ACTIONS, REGISTRY_ACTIONS, Event
@@ -20,6 +21,8 @@ _AT_BOOT = {
         for name in ["smss", "autochk", "csrss", "wininit", "winlogon", "services", "lsass", "lsm", "lsaiso"]
     ),
 }
+# Windows writes to these from its first start, and again when they are cleared.
+_NEVER_EMPTY = re.compile(r"(^|[/\\!])(security|system)\.evtx[^/\\!]*$", re.IGNORECASE)
 _KINDS = {
     "process starts": {"start"},
     "file changes": FILE_ACTIONS,
@@ -57,36 +60,57 @@ def _ask_for_auditing(log: Log) -> None:
     coverage.note(f"for changes to the files and keys that have an audit entry: {objects}")
 
 
-def _share_a_machine(hosts: set[str], others: set[str]) -> bool:
-    """With or without its domain. A log that names no host may be any machine's."""
-    first, second = ({host.partition(".")[0].lower() for host in each} for each in (hosts, others))
-    return bool(first & second or (second and "" in first | second))
+class _Machines:
+    """Host names that match with or without their domain, but not with another domain."""
+
+    def __init__(self, hosts: set[str]) -> None:
+        self._names = {host.lower() for host in hosts}
+        self._short_names = {name.partition(".")[0] for name in self._names}
+
+    def __contains__(self, host: str) -> bool:
+        name = host.lower()
+        return name in self._names or name in self._short_names or name.partition(".")[0] in self._names
+
+
+def _pass_over(log: Log) -> None:
+    if log.part.coverage.read:
+        log.part.pass_over("it is a log channel with no bearing on security")
+    elif _NEVER_EMPTY.search(log.source.name):
+        log.part.coverage.refuse("it holds no events, and Windows never leaves this log empty: it was wiped")
+    else:
+        log.part.pass_over("it holds no events")
+
+
+def _describe(log: Log, activity: list[Event], audited: _Machines, with_starts: _Machines) -> None:
+    coverage = log.part.coverage
+    coverage.notes.insert(0, _inventory(log))
+    if cleared := next((event for event in log.events if event.action == "cleared"), None):
+        coverage.note(f"the log was cleared at {cleared.moment:%Y-%m-%d %H:%M:%S} (record {cleared.record})")
+    starts = [event for event in activity if event.action == "start"]
+    hosts = {*log.audit_records, *(host for _, host in log.unjudged)}
+    if not activity and hosts and not any(host in audited for host in hosts):
+        _ask_for_auditing(log)
+    elif any(host not in with_starts for host in {event.host for event in activity}):
+        coverage.note(f"no process starts are logged, which hides most attacks: {_AUDITPOL.format('Process Creation')}")
+    elif starts and not any(event.text for event in starts):
+        coverage.note(f"without command lines much is missed; to log them: {_COMMAND_LINES}")
+    for (what, host), count in sorted(log.unjudged.items()):
+        coverage.leave_unjudged(count, what, host or None)
+    for host, count in sorted(log.audit_records.items()):
+        if host not in audited:
+            coverage.leave_unjudged(count, "events without process auditing", host or None)
 
 
 def report(logs: list[Log]) -> list[Log]:
     """Settle each file's coverage, and give the logs that are to be judged."""
-    active = [log for log in logs if any(map(_shows_activity, log.events))]
-    audited = {
-        event.host for log in active for event in log.events if event.channel != "PowerShell" and _shows_activity(event)
-    }
-    sees_starts = any(event.action == "start" and _shows_activity(event) for log in active for event in log.events)
+    activity = {log: list(filter(_shows_activity, log.events)) for log in logs}
+    audited = _Machines(
+        {event.host for events in activity.values() for event in events if event.channel != "PowerShell"}
+    )
+    with_starts = _Machines({event.host for events in activity.values() for event in events if event.action == "start"})
     for log in logs:
-        coverage = log.part.coverage
-        if coverage.status != "assessed" and not log.events:
-            continue
-        if not log.events and not log.channels & {"Security", "Sysmon"}:
-            log.part.pass_over("it is a log channel without process events" if coverage.read else "it holds no events")
-            continue
-        coverage.notes.insert(0, _inventory(log))
-        if cleared := next((event for event in log.events if event.action == "cleared"), None):
-            coverage.note(f"the log was cleared at {cleared.moment:%Y-%m-%d %H:%M:%S} (record {cleared.record})")
-        starts = [event for event in log.events if event.action == "start" and _shows_activity(event)]
-        if log not in active and not _share_a_machine(log.hosts, audited):
-            _ask_for_auditing(log)
-        elif not sees_starts and log in active:
-            coverage.note(
-                f"no process starts are logged, which hides most attacks: {_AUDITPOL.format('Process Creation')}"
-            )
-        elif starts and not any(event.text for event in starts):
-            coverage.note(f"without command lines much is missed; to log them: {_COMMAND_LINES}")
-    return logs if active else []
+        if log.events or log.unjudged or log.audit_records:
+            _describe(log, activity[log], audited, with_starts)
+        elif log.part.coverage.status == "assessed":
+            _pass_over(log)
+    return logs if any(activity.values()) else []

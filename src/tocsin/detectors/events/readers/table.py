@@ -43,7 +43,7 @@ def read(log: Log) -> None:
             (pl.col(name) if name else pl.lit(None, pl.String)).alias(role)
             for role, name in zip((*_COLUMNS, "label"), names, strict=True)
         )
-        times = parse_times(frame["time"], log.options.timezone, log.options.dates)
+        times = parse_times(frame["time"], log.options.timezone, log.options.dates, spreadsheet=True)
         zoned = getattr(times.dtype, "time_zone", None) is not None
         # A spreadsheet writes whole numbers with a decimal comma or a thousands separator.
         whole = pl.col("event_id", "record_id", "pid", "ppid").str.replace_all(r",0{1,2}$|[.,'\s](\d{3})\b", "$1")

@@ -4,18 +4,26 @@ import re
 from xml.etree import ElementTree
 
 from tocsin.detectors.events.readers.log import MALFORMED, Log
-from tocsin.errors import InputError
 from tocsin.intake import limits
 
 _EVENT_START = re.compile(r"(?=<Event[\s>])")
 # Windows writes these into strings, though XML forbids them.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*1?[\da-fA-F]|0*[12]?\d);")
+_CONTROL = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:x0*1?[\da-fA-F]|0*[12]?\d);")
+# What may stand between events: a root element, a declaration, comments.
+_MARKUP = re.compile(r"<[^<>]*>|\s+")
+
+
+def _check_between(log: Log, text: str) -> None:
+    if _MARKUP.sub("", text):
+        log.reject()
 
 
 def _add(log: Log, text: str) -> None:
+    text, end, after = text.partition("</Event>")
+    _check_between(log, after)
     try:
         # Each event is parsed alone, so no document type or entity can be declared.
-        event = ElementTree.fromstring(_CONTROL.sub(" ", text[: text.rindex("</Event>")]) + "</Event>")
+        event = ElementTree.fromstring(_CONTROL.sub(" ", text) + end)
         elements = [(element.tag.rpartition("}")[2], element) for element in event.iter()]
         system = dict(reversed(elements))
         fields = {element.get("Name", ""): element.text for tag, element in elements if tag == "Data"}
@@ -32,15 +40,22 @@ def _add(log: Log, text: str) -> None:
 
 
 def read(log: Log) -> None:
-    pending = ""
+    pending, lacks_root_end = "", False
     # Not by lines: Event Viewer writes the whole export as one.
     with log.source.open_text() as stream:
         while block := stream.read(limits.MIB):
-            _, *events = _EVENT_START.split(text := pending + block)
-            pending = events.pop() if events else text[-len("<Event ") :]
+            before, *events = _EVENT_START.split(pending + block)
+            if events:
+                _check_between(log, before)
+                lacks_root_end |= "<Events>" in before
+            pending = events.pop() if events else before
             for event in events:
                 _add(log, event)
             if len(pending) > limits.LINE_BYTES:
-                raise InputError(f"an event is longer than the limit of {limits.size_text(limits.LINE_BYTES)}")
+                # The search for the next event goes on after it.
+                _add(log, pending)
+                pending = pending[-len("<Event ") :]
     if _EVENT_START.match(pending):
         _add(log, pending)
+    if lacks_root_end and "</Events>" not in pending:
+        log.part.coverage.fall_short("the export is cut off")

@@ -6,6 +6,7 @@ import lightgbm
 import numpy as np
 import pytest
 
+from tocsin.learn import create
 from tocsin.learn.shapley import TreeExplainer
 
 
@@ -39,11 +40,35 @@ def test_with_gaps_zeros_and_categories(settings):
     rows = np.where(random.random((100, 40)) < 0.3, odd, rows[:100])
     outputs = random.integers(0, settings.get("num_class", 1), 100)
     ours = TreeExplainer(booster.model_to_string()).contributions(rows, outputs)
-    np.testing.assert_allclose(ours, theirs(booster, rows, outputs), atol=1e-8)
+    np.testing.assert_allclose(ours, theirs(booster, rows, outputs), atol=1e-5)
 
 
 def test_the_published_model_for_programs(shared):
     text = gzip.decompress((shared / "pe/ember2024/EMBER2024_all.model.gz").read_bytes()).decode()
     rows = np.random.default_rng(0).choice([0, 0.003, 0.1, 1, 2, 7, 300, 1e6], (10, 2568))
     expected = theirs(lightgbm.Booster(model_str=text), rows, 0)
-    np.testing.assert_allclose(TreeExplainer(text).contributions(rows), expected, atol=1e-9)
+    np.testing.assert_allclose(TreeExplainer(text).contributions(rows), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("count", [5, 600])
+def test_shap_values_are_lightgbms_own_in_any_batch(classes, count):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1000, 6)).round(1)
+    labels = (rows[:, 0] * rows[:, 1] > 0.3).astype(int) * (1 + (rows[:, 2] > 0) * (classes - 2))
+    rows[(labels > 0) & (random.random(1000) < 0.4), 3] = np.nan
+    rows[random.random(1000) < 0.1, 1] = np.inf
+    model = create("lightgbm", trees=20).fit(rows, labels)
+    new = np.where(
+        random.random((count, 6)) < 0.2, random.choice([np.nan, np.inf, -np.inf, 0], (count, 6)), rows[:count]
+    )
+    targets = random.integers(classes, size=count)
+
+    theirs = lightgbm.Booster(model_str=model.text_).predict(new, pred_contrib=True).reshape(count, -1, 7)[:, :, :-1]
+    theirs = np.concatenate([-theirs, theirs], axis=1) if classes == 2 else theirs
+    np.testing.assert_allclose(model.contributions(new, targets), theirs[np.arange(count), targets], atol=1e-5)
+
+
+def test_trees_without_a_split_give_nothing():
+    model = create("lightgbm").fit(np.ones((40, 2)), np.arange(40) % 2)
+    assert not model.contributions(np.ones((200, 2)), np.ones(200, int)).any()

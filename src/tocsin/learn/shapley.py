@@ -14,9 +14,14 @@ from tocsin.kernels import kernel
 from tocsin.learn.arrays import Floats
 
 Ints = NDArray[np.int64]
+# Twice as many fit in one instruction as doubles, and a reason shows only four digits.
+Singles = NDArray[np.float32]
+_ONE = np.float32(1)
 
 # Exact for paths through twice as many columns. Past that, the error is far below what a reason shows.
-_POINTS = 8
+_MOST_POINTS = 8
+# A lane is one row at one point. So many of them, for every node of a tree, stay in the processor's cache.
+_LANES = 384
 # From LightGBM's tree.h: the bits of a split's type, and the values that count as zero.
 _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 _ZERO = float(np.float32(1e-35))
@@ -45,23 +50,29 @@ class TreeExplainer:
         header, *trees = text.partition("end of trees")[0].split("\nTree=")
         self._width = int(_numbers(header, "max_feature_idx")[0]) + 1
         self._forest = _forest(int(_numbers(header, "num_class")[0]), trees)
-        nodes = len(self._forest.values)
-        self._earlier, self._shares = np.zeros(nodes, np.int64), np.ones(nodes)
-        _trace_paths(self._forest, np.zeros(nodes, np.int64), self._earlier, self._shares)
-        points, weights = np.polynomial.legendre.leggauss(_POINTS)
-        self._rule = (points + 1) / 2, weights / 2
+        nodes, self._largest = len(self._forest.values), np.diff(self._forest.starts).max()
+        self._earlier, self._shares = np.zeros(nodes, np.int64), np.ones(nodes, np.float32)
+        lengths = np.zeros(nodes, np.int64)
+        _trace_paths(self._forest, np.zeros(nodes, np.int64), self._earlier, self._shares, lengths)
+        points, weights = np.polynomial.legendre.leggauss(int(np.clip((lengths.max() + 1) // 2, 1, _MOST_POINTS)))
+        self._rule = np.array([points + 1, weights], np.float32) / 2
 
     def contributions(self, rows: NDArray[np.floating], outputs: ArrayLike = 0) -> Floats:
         """Each column's part in each row's log-odds, for that row's class. A two-class model has only class 0."""
         wanted = np.full(len(rows), outputs, np.int64)
         if rows.shape[1] != self._width or ((wanted < 0) | (wanted >= self._forest.outputs)).any():
             raise ValueError(f"the model has {self._width} columns and {self._forest.outputs} outputs")
-        result = np.zeros(rows.shape)
-        # Made here, because allocating in a kernel doubles the time that it takes to compile.
-        largest = np.diff(self._forest.starts).max()
-        scratch = np.ones(largest), np.ones((largest, _POINTS)), np.ones((largest, _POINTS))
-        given = np.array(rows, np.float64, order="C")
-        _explain(self._forest, self._earlier, self._shares, self._rule, scratch, given, wanted, result)
+        result, points = np.zeros(rows.shape), self._rule.shape[1]
+        for output in np.unique(wanted).tolist():
+            chosen = np.flatnonzero(wanted == output)
+            for block in np.split(chosen, range(_LANES // points, len(chosen), _LANES // points)):
+                values = np.ascontiguousarray(np.repeat(rows[block].T, points, axis=1), np.float64)
+                # Made here, because allocating in a kernel doubles the time that it takes to compile.
+                scratch = np.ones((3, self._largest, values.shape[1]), np.float32)
+                sums = np.zeros(values.shape, np.float32)
+                rule = np.tile(self._rule, len(block))
+                _explain(self._forest, self._earlier, self._shares, rule, tuple(scratch), values, output, sums)
+                result[block] = sums.reshape(self._width, -1, points).sum(axis=2, dtype=np.float64).T
         return result
 
 
@@ -92,9 +103,9 @@ def _forest(outputs: int, trees: list[str]) -> _Forest:
 
 
 @kernel
-def _trace_paths(forest: _Forest, parents: Ints, earlier: Ints, shares: Floats) -> None:
+def _trace_paths(forest: _Forest, parents: Ints, earlier: Ints, shares: Singles, lengths: Ints) -> None:
     """Fill in for each node the last one above it that was reached by a split on the same column, or else the root;
-    and the share of training rows that the splits on that column let through to it.
+    the share of training rows that the splits on that column let through to it; and how many columns lead to it.
     """
     for tree in range(len(forest.starts) - 1):
         start = forest.starts[tree]
@@ -104,7 +115,7 @@ def _trace_paths(forest: _Forest, parents: Ints, earlier: Ints, shares: Floats) 
                 above = parents[start + above]
             for side in range(2):
                 child = start + forest.children[side, start + split]
-                parents[child], earlier[child] = split, above
+                parents[child], earlier[child], lengths[child] = split, above, lengths[start + split] + (not above)
                 shares[child] = shares[start + above] * forest.counts[child] / forest.counts[start + split]
 
 
@@ -118,55 +129,59 @@ def _is_in_set(forest: _Forest, number: int, value: float) -> bool:
 def _explain(
     forest: _Forest,
     earlier: Ints,
-    shares: Floats,
-    rule: tuple[Floats, Floats],
-    scratch: tuple[Floats, Floats, Floats],
-    rows: Floats,
-    outputs: Ints,
-    result: Floats,
+    shares: Singles,
+    rule: Singles,
+    scratch: tuple[Singles, ...],
+    values: Floats,
+    output: int,
+    sums: Singles,
 ) -> None:
     """A column stands in the integrand as `share * (1 - t) + follows * t`, where `follows` says whether the row takes
     all of the path's splits on it. Products of those go down each tree, and sums over the leaves come back up.
+
+    The innermost loops run over lanes, so that the compiler can take several at a time.
     """
-    (points, weights), (follows, inverses, products) = rule, scratch
-    for row in range(len(rows)):
-        for tree in range(outputs[row], len(forest.starts) - 1, forest.outputs):
-            start = forest.starts[tree]
-            splits = (forest.starts[tree + 1] - start) // 2
-            for point in range(_POINTS):
-                products[0, point] = weights[point]
-            for split in range(splits):
-                node = start + split
-                value, threshold, kind = rows[row, forest.columns[node]], forest.values[node], forest.types[node]
-                number = value if abs(value) > _ZERO else 0.0
-                if kind & _CATEGORICAL:
-                    left = _is_in_set(forest, int(threshold), value)
-                elif (kind & _NAN_IS_MISSING and np.isnan(value)) or (kind & _ZERO_IS_MISSING and not number):
-                    left = bool(kind & _DEFAULT_LEFT)
-                else:
-                    left = number <= threshold
-                for side in range(2):
-                    child = forest.children[side, node]
-                    above, share = earlier[start + child], shares[start + child]
-                    taken = follows[child] = follows[above] * (left != side)
-                    for point in range(_POINTS):
-                        factor = share + (taken - share) * points[point]
-                        inverses[child, point] = 1 / factor
-                        products[child, point] = products[split, point] * factor * inverses[above, point]
-            for leaf in range(splits, 2 * splits + 1):
-                for point in range(_POINTS):
-                    products[leaf, point] *= forest.values[start + leaf]
-            for split in range(splits - 1, -1, -1):
-                left_child, right_child = forest.children[0, start + split], forest.children[1, start + split]
-                above = earlier[start + left_child]
-                to_left = follows[left_child] - shares[start + left_child]
-                to_right = follows[right_child] - shares[start + right_child]
-                before, total = follows[above] - shares[start + above], 0.0
-                for point in range(_POINTS):
-                    products[split, point] = products[left_child, point] + products[right_child, point]
-                    total += (
-                        products[left_child, point] * inverses[left_child, point] * to_left
-                        + products[right_child, point] * inverses[right_child, point] * to_right
-                        - products[split, point] * inverses[above, point] * before
-                    )
-                result[row, forest.columns[start + split]] += total
+    (follows, inverses, products), lanes = scratch, range(values.shape[1])
+    for tree in range(output, len(forest.starts) - 1, forest.outputs):
+        start = forest.starts[tree]
+        splits = (forest.starts[tree + 1] - start) // 2
+        for lane in lanes:
+            products[0, lane] = rule[1, lane]
+        for split in range(splits):
+            node = start + split
+            column, threshold, kind = forest.columns[node], forest.values[node], forest.types[node]
+            left, right = forest.children[0, node], forest.children[1, node]
+            above = earlier[start + left]
+            gaps_go_left = bool(kind & _DEFAULT_LEFT) if kind & (_NAN_IS_MISSING | _ZERO_IS_MISSING) else threshold >= 0
+            zeros_go_left = gaps_go_left if kind & _ZERO_IS_MISSING else threshold >= 0
+            if kind & _CATEGORICAL:
+                for lane in lanes:
+                    follows[left, lane] = _is_in_set(forest, int(threshold), values[column, lane])
+            else:
+                for lane in lanes:
+                    value = values[column, lane]
+                    goes_left = zeros_go_left if abs(value) <= _ZERO else value <= threshold
+                    follows[left, lane] = gaps_go_left if value != value else goes_left
+            for lane in lanes:
+                taken = follows[above, lane] * follows[left, lane]
+                follows[left, lane], follows[right, lane] = taken, follows[above, lane] - taken
+            for child in (left, right):
+                share = shares[start + child]
+                leaf = np.float32(forest.values[start + child]) if child >= splits else _ONE
+                for lane in lanes:
+                    factor = share + (follows[child, lane] - share) * rule[0, lane]
+                    products[child, lane] = products[split, lane] * factor * inverses[above, lane] * leaf
+                for lane in lanes:
+                    inverses[child, lane] = _ONE / (share + (follows[child, lane] - share) * rule[0, lane])
+        for split in range(splits - 1, -1, -1):
+            left, right = forest.children[0, start + split], forest.children[1, start + split]
+            above, column = earlier[start + left], forest.columns[start + split]
+            on_left, on_right, before = shares[start + left], shares[start + right], shares[start + above]
+            for lane in lanes:
+                products[split, lane] = products[left, lane] + products[right, lane]
+            for lane in lanes:
+                sums[column, lane] += (
+                    products[left, lane] * inverses[left, lane] * (follows[left, lane] - on_left)
+                    + products[right, lane] * inverses[right, lane] * (follows[right, lane] - on_right)
+                    - products[split, lane] * inverses[above, lane] * (follows[above, lane] - before)
+                )

@@ -16,7 +16,7 @@ from tocsin.learn.lightgbm_text import checked_booster
 from tocsin.workers.cluster import training_cluster
 
 if TYPE_CHECKING:
-    from tocsin.learn.shapley_batches import BatchExplainer
+    from tocsin.learn.shapley import TreeExplainer
 
 # LightGBM's threads cost more than they save on small tables, above all on a busy machine.
 _CELLS_FOR_THREADS = 5_000_000
@@ -88,9 +88,7 @@ class LightGBM(Classifier):
             values = _lightgbm_booster(self.text_).predict(rows, pred_contrib=True, num_threads=1)
             values = values.reshape(len(rows), -1, self.n_features_in_ + 1)[np.arange(len(rows)), outputs, :-1]
         else:
-            values = np.empty(rows.shape)
-            for output in np.unique(outputs):
-                values[outputs == output] = _explainers(self.text_)[output].values(rows[outputs == output])
+            values = _explainer(self.text_).contributions(rows, outputs)
         return np.asarray(values * (2 * targets[:, None] - 1) if is_binary else values)
 
 
@@ -124,13 +122,10 @@ def _lightgbm_booster(text: str) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _explainers(text: str) -> list[BatchExplainer]:
-    """One for each output."""
-    from tocsin.learn.shapley_batches import BatchExplainer
+def _explainer(text: str) -> TreeExplainer:
+    from tocsin.learn.shapley import TreeExplainer
 
-    model = _lightgbm_booster(text).dump_model()
-    outputs = model["num_tree_per_iteration"]
-    return [BatchExplainer(model["tree_info"][output::outputs]) for output in range(outputs)]
+    return TreeExplainer(_lightgbm_booster(text).model_to_string())
 
 
 @lru_cache(maxsize=8)

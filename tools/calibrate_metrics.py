@@ -8,8 +8,8 @@ from tocsin.detectors.metrics import baseline, memory
 from tocsin.detectors.metrics.incidents import incidents_in
 from tocsin.detectors.metrics.judges import HabitJudge, learning_samples
 from tocsin.detectors.metrics.series import Series
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.modelfile import Card, Manifest, Model
+from tocsin.models.calibration import Calibration
+from tocsin.models.modelfile import Card, Manifest, Model
 
 
 def incidents(times, values, judge=HabitJudge):

@@ -9,7 +9,7 @@ from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.traffic import read_traffic
 from tocsin.detectors.routing import route
 from tocsin.intake.walk import Walker
-from tocsin.learn.modelfile import Card, Manifest, Model
+from tocsin.models.modelfile import Card, Manifest, Model
 from tocsin.options import ScanOptions
 
 CLEAN = (

@@ -12,7 +12,7 @@ from tocsin.detectors.events.reading import read_hosts
 from tocsin.detectors.events.trees import Host
 from tocsin.detectors.routing import route
 from tocsin.intake.walk import Walker
-from tocsin.learn.modelfile import Model
+from tocsin.models.modelfile import Model
 from tocsin.options import ScanOptions
 
 TABLES = SHARED / "events" / "tables"

@@ -20,14 +20,14 @@ import polars as pl
 from PIL import Image
 
 from benchmarks.harness import SHARED, programs
-from tocsin.detectors.families import fit_families
+from tocsin.detectors.learning.families import fit_families
+from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
 from tocsin.detectors.pe.similar import open_index, sketch_files
 from tocsin.detectors.pe.views import VIEWS
-from tocsin.detectors.trainer import TrainOptions, trainer_for
-from tocsin.learn import splits
-from tocsin.learn.dataset import Dataset, Fitted
+from tocsin.learn.data import splits
+from tocsin.learn.data.dataset import Dataset, Fitted
+from tocsin.learn.data.samples import Observation, Sample, dataset_of
 from tocsin.learn.predictor import Predictor
-from tocsin.learn.samples import Observation, Sample, dataset_of
 from tocsin.options import ScanOptions
 
 FEWEST_MEMBERS = 10

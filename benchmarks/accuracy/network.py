@@ -12,6 +12,7 @@ import polars as pl
 
 import tocsin
 from benchmarks.harness import SHARED
+from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.detectors.network import thresholds
 from tocsin.detectors.network.habits import Habits
 from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist
@@ -19,7 +20,6 @@ from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.traffic import read_traffic
 from tocsin.detectors.network.training import learn_baseline
 from tocsin.detectors.routing import route
-from tocsin.detectors.trainer import TrainOptions
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
 from tools.calibrate_network import CLEAN, calibrated, scene_of

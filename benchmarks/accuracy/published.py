@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from benchmarks.harness import SHARED
 from tocsin.learn import create
-from tocsin.learn.balancing import balanced
+from tocsin.learn.data.balancing import balanced
 from tocsin.training import TrainOptions, compare
 
 

@@ -14,7 +14,7 @@ import polars as pl
 import tocsin
 from benchmarks.accuracy.verdicts import learning_from_verdicts
 from benchmarks.harness import SHARED
-from tocsin.detectors.url.link import parse_or_none, registrable_domain
+from tocsin.links.link import parse_or_none, registrable_domain
 from tocsin.training import train
 
 LEFT_OUT = """login_pages brands_wikidata company_hosts free_programming_books gov_deep_links hackernews news_articles

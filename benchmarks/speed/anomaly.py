@@ -10,8 +10,8 @@ from pyod.models.knn import KNN
 from benchmarks.accuracy.intrusion_tables import TABLES
 from benchmarks.harness import SHARED, Race
 from tocsin.learn import create
-from tocsin.learn.encoding import TableEncoder
-from tocsin.learn.scaling import LogScaler
+from tocsin.learn.columns.encoding import TableEncoder
+from tocsin.learn.columns.scaling import LogScaler
 
 
 def races(scratch: Path) -> Iterator[Race]:

@@ -11,8 +11,8 @@ from benchmarks import harness
 from benchmarks.harness import Race
 from tocsin.detectors.pe.similar import sketch_files
 from tocsin.detectors.pe.views import VIEWS
-from tocsin.learn.bags import count_patterns
-from tocsin.learn.index import Index
+from tocsin.learn.sequences.bags import count_patterns
+from tocsin.learn.similarity.index import Index
 from tocsin.options import ScanOptions
 
 FILES = 100_000

@@ -5,7 +5,7 @@ import polars as pl
 
 import tocsin
 from benchmarks.harness import Race
-from tocsin.learn.hmm import HiddenMarkovModel
+from tocsin.learn.sequences.hmm import HiddenMarkovModel
 
 MILLION = 1_000_000
 ROUNDS, WINDOW = 10, 10

@@ -11,10 +11,10 @@ import pefile
 import tocsin
 from benchmarks import harness
 from benchmarks.harness import SHARED, Race
-from tocsin.detectors.pe.ember import EMBER2024
-from tocsin.detectors.pe.extract import extract
-from tocsin.detectors.trainer import TrainOptions, trainer_for
-from tocsin.learn.shapley import TreeExplainer
+from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.features.extract import extract
+from tocsin.learn.trees.shapley import TreeExplainer
 
 EMBER = SHARED / "pe" / "ember2024"
 LARGE = 1 << 20

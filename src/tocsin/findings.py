@@ -14,11 +14,28 @@ _MOST_NOTES = 20
 _MOST_UNJUDGED = 1000
 
 
-class Reason(Struct, gc=False):
-    """A statement that can be checked against the input, and how much of the score it accounts for."""
+class Place(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Where in the evidence something lies. Records and lines count from 1, and offsets in bytes from 0."""
+
+    source: str | None = None
+    record: int | None = None
+    line: int | None = None
+    offset: int | None = None
+
+
+class Rule(Struct, frozen=True, gc=False, omit_defaults=True):
+    title: str
+    id: str | None = None
+    author: str | None = None
+
+
+class Reason(Struct, gc=False, omit_defaults=True):
+    """A statement that can be checked against the input, and how much it weighs beside the finding's others."""
 
     text: str
     weight: float
+    where: Place | None = None
+    rule: Rule | None = None
 
 
 class FalseAlarms(Struct, frozen=True, gc=False):
@@ -74,10 +91,11 @@ Picture = Curve | Tree | Bitmap
 
 
 class Finding(Struct, tag="finding", kw_only=True):
-    """One subject or incident, with the verdict on it."""
+    """One subject or incident, with the verdict on it. `parent` is the id of the whole that it was found in."""
 
     schema: int = 1
     id: str
+    parent: str | None = None
     kind: str
     source: str
     subject: str

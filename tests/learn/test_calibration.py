@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tocsin.learn.calibration import Calibration
+from tocsin.models.calibration import Calibration
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=300), st.floats(0.001, 0.9))

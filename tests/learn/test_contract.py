@@ -8,9 +8,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
-from tocsin.learn import METHODS, create, modelfile
-from tocsin.learn.dataset import Dataset
+from tocsin.learn import METHODS, create
+from tocsin.learn.data.dataset import Dataset
 from tocsin.learn.predictor import Predictor
+from tocsin.models import modelfile
 
 ANOMALY_METHODS = [name for name, method in METHODS.items() if method.task == "anomaly"]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 
-from tocsin.learn.hmm import HiddenMarkovModel
+from tocsin.learn.sequences.hmm import HiddenMarkovModel
 
 
 def random_model(seed):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tocsin.errors import TocsinError
-from tocsin.learn.lightgbm_text import checked_booster
+from tocsin.learn.trees.lightgbm_text import checked_booster
 
 
 @pytest.fixture(scope="module")

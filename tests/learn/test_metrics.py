@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from tocsin.learn.dataset import Predictions
+from tocsin.learn.data.dataset import Predictions
 from tocsin.learn.metrics import evaluate
 
 

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 
 from tocsin.errors import TocsinError
-from tocsin.learn import modelfile, serialisation
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.modelfile import Manifest, Model
+from tocsin.learn import serialisation
+from tocsin.models import modelfile
+from tocsin.models.calibration import Calibration
+from tocsin.models.modelfile import Manifest, Model
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from tocsin.learn import disk_rows
+from tocsin.learn.data import disk_rows
 from tocsin.learn.neural.mlp import DeepNetwork
 
 torch = pytest.importorskip("torch", reason="needs the neural extra")

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from tocsin.learn.bags import count_patterns, hexadecimal
-from tocsin.learn.floating_selection import floating_selection
-from tocsin.learn.patterns import PatternMiner
+from tocsin.learn.columns.floating_selection import floating_selection
+from tocsin.learn.sequences.bags import count_patterns, hexadecimal
+from tocsin.learn.sequences.patterns import PatternMiner
 
 
 def counted(data, **options):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tocsin.learn import create
-from tocsin.learn.shapley import TreeExplainer
+from tocsin.learn.trees.shapley import TreeExplainer
 
 
 def theirs(booster, rows, outputs):

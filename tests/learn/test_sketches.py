@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tocsin.errors import TocsinError
-from tocsin.learn import sketches
-from tocsin.learn.index import Index
-from tocsin.learn.samples import Observation, Sample
+from tocsin.learn.data.samples import Observation, Sample
+from tocsin.learn.similarity import sketches
+from tocsin.learn.similarity.index import Index
 
 
 @pytest.mark.parametrize("size", [20, 300, 20_000])

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tocsin.learn.dataset import Dataset
-from tocsin.learn.splits import make_splits
+from tocsin.learn.data.dataset import Dataset
+from tocsin.learn.data.splits import make_splits
 
 
 @given(st.integers(0, 1000), st.sampled_from([1, 3, 5]), st.sampled_from([30, 2000]))

@@ -169,8 +169,8 @@ def test_lightgbm_trains_across_workers(tmp_path):
     )
     command = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$0" run.py', sys.executable]
     subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
-    from tocsin.learn import modelfile
     from tocsin.learn.predictor import Predictor
+    from tocsin.models import modelfile
 
     model = modelfile.load(tmp_path / "model")
     assert "[num_machines: 2]" in Predictor.from_model(model).estimator.text_

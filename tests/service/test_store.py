@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
 from tocsin.findings import Bitmap, Finding
 from tocsin.service import store as module
-from tocsin.service.examples import Example
 from tocsin.service.store import Store
 from tocsin.service.tables import metadata
 

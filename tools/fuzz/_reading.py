@@ -3,7 +3,7 @@
 import gzip
 
 from benchmarks.harness import SHARED
-from tocsin.detectors import load_detector, recogniser
+from tocsin.detectors import KINDS, recogniser
 from tocsin.detectors.base import Part, Recording
 from tocsin.findings import Coverage
 from tocsin.intake.source import Source
@@ -15,7 +15,7 @@ _DETECTORS = {}
 def assess(kind: str, data: bytes, **options) -> None:
     source = Source("input", data)
     if data and (format := recogniser(kind).recognise(source, True)):
-        detector = _DETECTORS.get(kind) or _DETECTORS.setdefault(kind, load_detector(kind, ScanOptions(**options)))
+        detector = _DETECTORS.get(kind) or _DETECTORS.setdefault(kind, KINDS[kind].detector(ScanOptions(**options)))
         for batch in detector.read(Recording(kind, [Part(source, format, Coverage(kind=kind, source="input"))])):
             list(detector.findings(batch))
 

@@ -4,12 +4,13 @@ import gzip
 
 from benchmarks.harness import SHARED, programs
 from tocsin.detectors.base import Part, Recording
-from tocsin.detectors.pe import evidence, views
-from tocsin.detectors.pe.compact import COMPACT
-from tocsin.detectors.pe.ember import EMBER2024
+from tocsin.detectors.pe import views
+from tocsin.detectors.pe.features.compact import COMPACT
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.judging import evidence
+from tocsin.detectors.pe.reading.rows import read_rows, vectorised
+from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.detectors.pe.recognise import recognise
-from tocsin.detectors.pe.rows import read_rows, vectorised
-from tocsin.detectors.pe.specimen import read_specimen
 from tocsin.findings import Coverage
 from tocsin.intake.source import Source
 

@@ -1,14 +1,17 @@
 """`tocsin compare`."""
 
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from tocsin.cli import learning, shared
+from tocsin.options import Reach
 
 
+@shared.with_scan_options(Reach.TRAIN)
 def command(
+    scan: dict[str, Any],
     kind: learning.Kind,
     data: learning.Data,
     contenders: Annotated[
@@ -32,11 +35,6 @@ def command(
     seed: learning.Seed = 0,
     format: learning.Format = "text",
     plot: learning.Plot = None,
-    emulate: shared.Emulate = False,
-    timezone: shared.Timezone = None,
-    dates: shared.Dates = None,
-    password: shared.Password = "infected",
-    jobs: shared.Jobs = None,
 ) -> None:
     """Race methods on the same splits of your data."""
     options = learning.train_options(locals())

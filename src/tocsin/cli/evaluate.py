@@ -1,14 +1,17 @@
 """`tocsin evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
 from tocsin.cli import learning, shared
+from tocsin.options import Reach
 
 
+@shared.with_scan_options(Reach.TRAIN)
 def command(
+    scan: dict[str, Any],
     path: Annotated[Path, Argument(metavar="MODEL", help="A model from `train`.")],
     data: learning.Data,
     label: learning.Label = None,
@@ -16,11 +19,6 @@ def command(
     group: learning.Group = None,
     format: learning.Format = "text",
     plot: learning.Plot = None,
-    emulate: shared.Emulate = False,
-    timezone: shared.Timezone = None,
-    dates: shared.Dates = None,
-    password: shared.Password = "infected",
-    jobs: shared.Jobs = None,
 ) -> None:
     """Measure a model on labelled data, at the threshold that it was saved with."""
     options = learning.train_options(locals())

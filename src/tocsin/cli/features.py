@@ -2,35 +2,25 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from tocsin.cli import learning, shared
+from tocsin.options import Reach
 
 
+@shared.with_scan_options(Reach.FEATURES)
 def command(
+    scan: dict[str, Any],
     inputs: Annotated[list[str], Argument(help="Files, folders, archives or links, all of one kind.")],
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The Parquet file to write.")],
-    kind: shared.Kind = None,
-    model: shared.Models = None,
     view: learning.Views = None,
     features: learning.Features = None,
     export: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also write each program's picture or call graph here.")
     ] = None,
-    ranking: Annotated[Path | None, Option(metavar="FILE", help="Links: a ranking of domains by popularity.")] = None,
-    block: Annotated[list[Path] | None, Option(metavar="FILE", help="Links: a blocklist. Repeatable.")] = None,
-    online: Annotated[bool, Option("--online", help="Links: visit them, and look up DNS and RDAP.")] = False,
-    emulate: shared.Emulate = False,
-    timezone: shared.Timezone = None,
-    dates: shared.Dates = None,
-    password: shared.Password = "infected",
-    jobs: shared.Jobs = None,
-    cluster: shared.Cluster = None,
-    local: shared.Local = None,
-    counter: shared.Counters = None,
 ) -> None:
     """Write one row of features for each subject; for traffic, one for each flow.
 

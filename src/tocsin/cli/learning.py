@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from tocsin.detectors import KINDS
 from tocsin.errors import TocsinError
+from tocsin.scanner.keywords import checked
 
 if TYPE_CHECKING:
-    from tocsin.detectors.trainer import TrainOptions
+    from tocsin.detectors.learning.trainer import TrainOptions
     from tocsin.learn.metrics import Evaluation
 
-Kind = Annotated[str, Argument(metavar="KIND", help="url, pe, trace, network, metrics, events or table.")]
+Kind = Annotated[str, Argument(metavar="KIND", help=f"One of {', '.join(sorted(KINDS))}.")]
 Data = Annotated[list[str], Argument(metavar="DATA...", help="Files, folders or archives.")]
 Label = Annotated[
     str | None, Option("--label", metavar="COLUMN", help="With labels a classifier; without, a baseline.")
@@ -68,8 +70,6 @@ _PLURALS = {
     "sequence": "sequences",
     "category": "categories",
     "view": "views",
-    "counter": "counters",
-    "model": "models",
 }
 
 
@@ -77,20 +77,18 @@ def train_options(arguments: dict[str, Any]) -> TrainOptions:
     """Sort a command's arguments into the options for training and those for reading evidence."""
     from dataclasses import fields
 
-    from tocsin.detectors.trainer import TrainOptions
-    from tocsin.options import ScanOptions
-    from tocsin.scanner.scanner import Scanner
+    from tocsin.detectors.learning.trainer import TrainOptions
 
     given = {_PLURALS.get(name, name): value for name, value in arguments.items() if value is not None}
     given["parameters"] = dict(map(_parameter, given.get("parameters", ())))
     own = {field.name: given[field.name] for field in fields(TrainOptions) if field.name in given}
-    reading = {name: given[name] for name in ScanOptions.__struct_fields__ if name in given}
     if plot := given.get("plot"):
         from tocsin.render.plots import plot_format
 
         plot_format(plot)
     own = {name: tuple(value) if isinstance(value, list) else value for name, value in own.items()}
-    return TrainOptions(**own, scan=Scanner(**reading).options)
+    own["scan"] = checked(arguments["scan"])
+    return TrainOptions(**own)
 
 
 def _parameter(text: str) -> tuple[str, Any]:

@@ -12,8 +12,8 @@ import typer
 
 from tocsin import __version__
 from tocsin.cli import settings, shared
-from tocsin.collector import collect_seldom
 from tocsin.errors import TocsinError
+from tocsin.garbage_collection import collect_seldom
 from tocsin.render.inert import visible
 
 COMMANDS = ("scan", "watch", "features", "train", "evaluate", "compare", "similar", "models", "serve")

@@ -1,21 +1,20 @@
 """`tocsin models`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from tocsin.cli import learning, serve
+from tocsin.detectors import KINDS
 from tocsin.errors import TocsinError, require_extra
 
 app = typer.Typer(rich_markup_mode=None)
 
-_DETECTORS = Path(__file__).parent.parent / "detectors"
-
-
-def _shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_DETECTORS.glob("*/*.model"))}
+_SHIPPED = dict(sorted(item for kind in KINDS.values() for item in kind.shipped.items()))
+_PUBLISHED = [(kind, kind.published) for kind in KINDS.values() if kind.published]
+_LEARNING = [kind.name for kind in KINDS.values() if kind.learns_from_verdicts]
 
 
 @app.callback(invoke_without_command=True)
@@ -28,13 +27,12 @@ def _list_by_default(context: typer.Context) -> None:
 @app.command("list")
 def list_models() -> None:
     """The models that a scan uses without --model."""
-    from tocsin.detectors.pe import published
-
-    for name, path in _shipped().items():
+    for name, path in _SHIPPED.items():
         print(f"{name:8}shipped, {path.stat().st_size / 1e6:.1f} MB; `tocsin models show {name}` prints its card")
-    location = published.location()
-    state = f"at {location}" if location.exists() else "not downloaded; `tocsin models pull` fetches it"
-    print(f"{'pe':8}{published.NAME}, {state}")
+    for kind, module in _PUBLISHED:
+        location = kind.module(module).location()
+        state = f"at {location}" if location.exists() else "not downloaded; `tocsin models pull` fetches it"
+        print(f"{kind.name:8}{kind.module(module).NAME}, {state}")
 
 
 @app.command()
@@ -50,9 +48,8 @@ def methods() -> None:
 @app.command()
 def pull() -> None:
     """Download the published model for Windows programs, and check its SHA-256."""
-    from tocsin.detectors.pe import published
-
-    print(published.pull())
+    for kind, module in _PUBLISHED:
+        print(kind.module(module).pull())
 
 
 @app.command()
@@ -61,11 +58,11 @@ def show(
     format: learning.Format = "text",
 ) -> None:
     """Print a model's card: its data, split, thresholds and error rates."""
-    from tocsin.learn import modelfile
+    from tocsin.models import modelfile
     from tocsin.render import figures
 
-    if not (path := Path(model) if Path(model).exists() else _shipped().get(model)):
-        raise TocsinError(f"{model}: no such file, and the shipped models with a card are {', '.join(_shipped())}")
+    if not (path := Path(model) if Path(model).exists() else _SHIPPED.get(model)):
+        raise TocsinError(f"{model}: no such file, and the shipped models with a card are {', '.join(_SHIPPED)}")
     loaded = modelfile.load(path)
     print(figures.as_json(loaded.manifest) if format == "json" else figures.card_text(loaded))
 
@@ -79,8 +76,8 @@ def export(
     half: Annotated[bool, Option("--half", help="Use half precision.")] = False,
 ) -> None:
     """Write a trained network, with its scaler inside, for use without tocsin."""
-    from tocsin.learn import modelfile
     from tocsin.learn.predictor import Predictor
+    from tocsin.models import modelfile
 
     loaded = modelfile.load(model)
     if loaded.manifest.method != "mlp":
@@ -92,7 +89,7 @@ def export(
     export_network(predictor.estimator, output, predictor.feature_names(), predictor.classes, half=half)
 
 
-Learning = Annotated[Literal["url", "pe"], Argument(metavar="KIND", help="url or pe.")]
+Learning = Annotated[str, Argument(metavar="KIND", help=f"One of {', '.join(_LEARNING)}.")]
 Server = Annotated[str, Option("--server", metavar="URL", help="The running service.")]
 _USUAL_SERVER = f"http://127.0.0.1:{serve.DEFAULT_PORT}"
 
@@ -100,22 +97,25 @@ _USUAL_SERVER = f"http://127.0.0.1:{serve.DEFAULT_PORT}"
 @app.command()
 def update(kind: Learning, server: Server = _USUAL_SERVER, state: serve.State = None) -> None:
     """Have the running service learn from its verdicts. Exit status 1 means that the update was refused."""
-    _ask_service(f"{server.rstrip('/')}/v1/models/{kind}/update", state)
+    _ask_service(server, kind, "update", state)
 
 
 @app.command()
 def rollback(kind: Learning, server: Server = _USUAL_SERVER, state: serve.State = None) -> None:
     """Have the running service undo its latest update."""
-    _ask_service(f"{server.rstrip('/')}/v1/models/{kind}/rollback", state)
+    _ask_service(server, kind, "rollback", state)
 
 
-def _ask_service(url: str, state: Path | None) -> None:
+def _ask_service(server: str, kind: str, action: str, state: Path | None) -> None:
     import json
     from urllib.request import ProxyHandler, Request, build_opener
 
     from tocsin.render.inert import visible
     from tocsin.service.config import read_token, usual_state
 
+    if kind not in _LEARNING:
+        raise TocsinError(f"only these kinds learn from verdicts: {', '.join(_LEARNING)}")
+    url = f"{server.rstrip('/')}/v1/models/{kind}/{action}"
     token = read_token(state or usual_state())
     try:
         request = Request(url, method="POST")

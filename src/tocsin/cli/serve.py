@@ -1,24 +1,23 @@
 """`tocsin serve`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from tocsin.cli import shared
 from tocsin.errors import require_extra
+from tocsin.options import Reach
 
 DEFAULT_PORT = 8747
 State = Annotated[
     Path | None, Option("--state", metavar="FOLDER", help="For the token, the SQLite database and updated models.")
 ]
-_OF_SCAN = (
-    *("model", "offline", "timezone", "dates", "password", "suppress", "time_limit"),
-    *("alias", "allow", "block", "protect", "ranking", "local"),
-)
 
 
+@shared.with_scan_options(Reach.SCAN, lambda option: option.name in shared.OF_ONE_RUN or option.flag.intrusive)
 def command(
+    scan: dict[str, Any],
     host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = DEFAULT_PORT,
     allowed_host: Annotated[
@@ -37,22 +36,8 @@ def command(
     max_upload: Annotated[int, Option(min=1, metavar="MIB", help="The largest request with files.")] = 512,
     rate_limit: Annotated[float, Option(min=0.1, metavar="N", help="Requests a second from one client.")] = 200,
     workers: Annotated[int, Option(min=1, metavar="N", help="Processes that scan uploads.")] = 2,
-    model: shared.Models = None,
-    offline: shared.Offline = False,
-    timezone: shared.Timezone = None,
-    dates: shared.Dates = None,
-    password: shared.Password = "infected",
-    suppress: shared.Suppress = None,
-    time_limit: shared.TimeLimit = 120,
-    alias: shared.Aliases = None,
-    allow: shared.Allow = None,
-    block: shared.Block = None,
-    protect: shared.Protect = None,
-    ranking: shared.Ranking = None,
-    local: shared.Local = None,
 ) -> None:
     """Run the HTTP API and the review page."""
-    arguments = dict(locals())
     for module in ("fastapi", "uvicorn", "sqlalchemy", "alembic", "prometheus_client", "python_multipart"):
         require_extra("server", module, "The service")
     from tocsin.service.app import serve
@@ -65,6 +50,6 @@ def command(
         upload_bytes=max_upload << 20,
         rate=rate_limit,
         workers=workers,
-        scan={name: arguments[name] for name in _OF_SCAN},
+        scan=scan,
     )
     serve(config, host, port, certificate, key)

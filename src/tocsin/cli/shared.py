@@ -1,66 +1,53 @@
 """Options and output handling that several commands have in common."""
 
+import inspect
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 from typer import Option
 
-from tocsin.options import DateOrder
+from tocsin.options import Reach
+from tocsin.scanner.keywords import Declared, declared
 
-Models = Annotated[
-    list[Path] | None,
-    Option("--model", metavar="PATH", help="A model or baseline from `train`, or an EMBER LightGBM model. Repeatable."),
-]
-Kind = Annotated[
-    str | None,
-    Option("--kind", metavar="KIND", help="url, pe, trace, network, metrics, events or table, if content cannot tell."),
-]
-Timezone = Annotated[str | None, Option("--timezone", metavar="ZONE", help="For times given without one.")]
-Dates = Annotated[DateOrder | None, Option("--dates", help="How to read 01/02/2026 if the file cannot tell.")]
-Password = Annotated[str, Option("--password", metavar="TEXT", help="For encrypted zip archives.")]
-Offline = Annotated[bool, Option("--offline", help="Never download a model.")]
-Emulate = Annotated[bool, Option("--emulate", help="Programs: trace them in an emulator.")]
-Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes to use. Default: all cores.")]
-Cluster = Annotated[str | None, Option("--cluster", metavar="ADDRESS", help="A Dask scheduler to do the work.")]
-Local = Annotated[
-    list[str] | None, Option("--local", metavar="NETWORK", help="Traffic: a local network, as 10.0.0.0/8. Repeatable.")
-]
-Counters = Annotated[
-    list[str] | None,
-    Option("--counter", metavar="TEXT", help="Counters: the series with this in their name. Repeatable."),
-]
-Learn = Annotated[
-    float | None, Option("--learn", min=0, metavar="SECONDS", help="Counters: the length of the learning period.")
-]
-Method = Annotated[
-    str | None, Option("--method", metavar="NAME", help="Traffic and counters: another method than the default.")
-]
-Suppress = Annotated[
-    Path | None, Option("--suppress", metavar="FILE", help="A TOML file of known findings to silence.")
-]
-TimeLimit = Annotated[
-    float, Option("--time-limit", min=0, metavar="SECONDS", help="For one file, plus a second per MiB. 0 is no limit.")
-]
-Aliases = Annotated[
-    list[str] | None,
-    Option("--alias", metavar="NAME=ADDRESS", help="Tie a host's name to its address in cases. Repeatable."),
-]
-Allow = Annotated[
-    list[Path] | None,
-    Option("--allow", metavar="FILE", help="Links, domains or SHA-256 hashes never to flag. Repeatable."),
-]
-Block = Annotated[
-    list[Path] | None, Option("--block", metavar="FILE", help="Links or domains always to flag. Repeatable.")
-]
-Protect = Annotated[
-    list[str] | None, Option("--protect", metavar="DOMAIN", help="Links: flag look-alikes of this domain. Repeatable.")
-]
-Ranking = Annotated[Path | None, Option("--ranking", metavar="FILE", help="Links: a ranking of domains by popularity.")]
+Command = Callable[..., None]
+OF_ONE_RUN = ("all", "jobs", "cluster", "journal")
+"""The options that make no sense for a command that runs until it is stopped."""
+
+
+def with_scan_options(
+    reach: Reach, leave_out: Callable[[Declared], bool] = lambda _: False
+) -> Callable[[Command], Command]:
+    """Gives a command a flag for each declared option, and passes it their values as its parameter `scan`."""
+    options = [option for option in declared() if option.flag.reach <= reach and not leave_out(option)]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            command(scan={option.name: arguments.pop(option.name) for option in options}, **arguments)
+
+        signature = inspect.signature(command)
+        own = [parameter for name, parameter in signature.parameters.items() if name != "scan"]
+        parameters = [*own, *map(_parameter, options)]
+        run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _parameter(option: Declared) -> inspect.Parameter:
+    flag, is_repeatable = option.flag, option.default == ()
+    names = filter(None, ("--" + (flag.singular or option.name).replace("_", "-"), flag.short))
+    described = Option(*names, metavar=flag.metavar, min=flag.least, help=flag.help + " Repeatable." * is_repeatable)
+    annotation = Annotated[list[str] | None if is_repeatable else option.type, described]  # type: ignore[valid-type]
+    default = None if is_repeatable else option.default
+    return inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 @contextmanager

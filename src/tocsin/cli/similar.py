@@ -10,12 +10,12 @@ from typer import Argument, Option
 
 from tocsin.cli import shared
 from tocsin.errors import TocsinError
-from tocsin.options import ScanOptions
+from tocsin.options import Reach, ScanOptions
 from tocsin.render.inert import visible
 
 if TYPE_CHECKING:
-    from tocsin.learn.index import Index
-    from tocsin.learn.samples import Sample
+    from tocsin.learn.data.samples import Sample
+    from tocsin.learn.similarity.index import Index
 
 # A record for JSON Lines, and the same for people.
 Line = tuple[dict[str, Any] | None, str]
@@ -49,7 +49,9 @@ def _clusters(index: "Index", at_least: float) -> Iterator[Line]:
     yield None, f"{sum(len(files) == 1 for files in clusters):,} of {len(index.names):,} files are in no cluster."
 
 
+@shared.with_scan_options(Reach.TRAIN, lambda option: option.name not in ("password", "jobs"))
 def command(
+    scan: dict[str, Any],
     file: Annotated[str | None, Argument(metavar="[FILE]", help="The program to find look-alikes of.")] = None,
     *,
     where: Annotated[str, Option("--in", metavar="FOLDER_OR_INDEX", help="A folder, an archive or a saved index.")],
@@ -59,8 +61,6 @@ def command(
     top: Annotated[int, Option("--top", min=1, metavar="N", help="How many files to list.")] = 10,
     view: Annotated[list[str] | None, Option("--view", metavar="NAME", help="Repeatable. Default: all.")] = None,
     format: Annotated[Literal["text", "jsonl"], Option("--format")] = "text",
-    password: shared.Password = "infected",
-    jobs: shared.Jobs = None,
 ) -> None:
     """List the programs in a collection that are most like a file, or group the collection."""
     if not (file or save or clusters):
@@ -71,7 +71,7 @@ def command(
 
     from tocsin.detectors.pe.similar import open_index, sketch_files
 
-    options = ScanOptions(password=password, jobs=jobs)
+    options = ScanOptions(**scan)
     # The query first, so that a mistyped name does not cost the wait for an index.
     samples, unread = sketch_files(file, view or (), options) if file else ([], [])
     index, not_indexed = open_index(where, view or (), options)
@@ -89,7 +89,8 @@ def command(
 
 
 def _is_index(path: Path) -> bool:
-    from tocsin.learn import index, modelfile
+    from tocsin.learn.similarity import index
+    from tocsin.models import modelfile
 
     manifest = modelfile.peek(path)
     return manifest is not None and manifest.kind == index.KIND

@@ -3,14 +3,17 @@
 import logging
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from tocsin.cli import learning, shared
+from tocsin.options import Reach
 
 
+@shared.with_scan_options(Reach.TRAIN)
 def command(
+    scan: dict[str, Any],
     kind: learning.Kind,
     data: learning.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
@@ -33,14 +36,6 @@ def command(
     seed: learning.Seed = 0,
     format: learning.Format = "text",
     plot: learning.Plot = None,
-    emulate: shared.Emulate = False,
-    timezone: shared.Timezone = None,
-    dates: shared.Dates = None,
-    password: shared.Password = "infected",
-    jobs: shared.Jobs = None,
-    cluster: shared.Cluster = None,
-    local: shared.Local = None,
-    counter: shared.Counters = None,
 ) -> None:
     """Learn a classifier from labelled data, or a baseline of what is normal, and say how it will do on new data."""
     options = learning.train_options(locals())

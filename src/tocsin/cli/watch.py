@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from contextlib import suppress as ignoring
 from pathlib import Path
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated, Any, Literal
 
 import msgspec
 from typer import Argument, Option
@@ -18,11 +18,14 @@ from typer import Argument, Option
 from tocsin.cli import shared
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding, Recovery
+from tocsin.options import Reach
 
 Alert = Finding | Recovery | Coverage
 
 
+@shared.with_scan_options(Reach.SCAN, lambda option: option.name in shared.OF_ONE_RUN)
 def command(
+    scan: dict[str, Any],
     log: Annotated[Path | None, Argument(help="A growing log. Without it, this machine's CPU.")] = None,
     format: Annotated[Literal["text", "jsonl"], Option("--format", "-f", help="How to write the alerts.")] = "text",
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Append them to this file.")] = None,
@@ -33,20 +36,11 @@ def command(
     interval: Annotated[
         float | None, Option(min=0.01, metavar="SECONDS", help="Between samples (30), or looks at the log (10).")
     ] = None,
-    learn: shared.Learn = None,
     state: Annotated[Path | None, Option(metavar="FILE", help="Where to keep what has been learned.")] = None,
     accept: Annotated[
         bool, Option("--accept", help="Tell the watch that the present load is normal, and exit.")
     ] = False,
     stop_after: Annotated[float | None, Option(min=0, metavar="SECONDS", help="End by itself.")] = None,
-    kind: shared.Kind = None,
-    model: shared.Models = None,
-    method: shared.Method = None,
-    timezone: shared.Timezone = None,
-    dates: shared.Dates = None,
-    suppress: shared.Suppress = None,
-    local: shared.Local = None,
-    counter: shared.Counters = None,
 ) -> None:
     """Watch this machine's CPU or a growing log, and raise one alert for each incident."""
     from tocsin.render.jsonl import json_line
@@ -63,10 +57,7 @@ def command(
         return
     if log and _writes_to(log, output):
         raise TocsinError(f"cannot write alerts to {log}: it is also the log that is watched")
-    scanner = Scanner(
-        kind=kind, model=model, method=method, timezone=timezone, dates=dates, suppress=suppress, local=local,
-        counter=counter, learn=learn, jobs=1,
-    )  # fmt: skip
+    scanner = Scanner(**scan, jobs=1)
     stop_at = time.monotonic() + (math.inf if stop_after is None else stop_after)
 
     def alerts() -> Iterator[Alert]:

@@ -1,48 +1,39 @@
-"""The table of kinds.
+"""The table of kinds. Each is a package whose `KIND` describes it."""
 
-Each kind is a package with these modules, imported only when they are needed:
+from __future__ import annotations
 
-- `recognise`, which must stay light: `recognise(source, forced) -> format or None`, where `forced` means that the
-  user named this kind, and `group(source, format) -> key or None`, where files with one key are one recording.
-- `detector`: `DETECTOR`, a subclass of `base.Detector`.
-- `training`: what `train`, `evaluate` and `compare` need.
-- `partitioned`, only where one recording can outgrow a machine: `is_worth_it` and `assess`, for a cluster.
-"""
+import importlib
 
-import importlib.util
-from typing import Any, Protocol, cast
-
-from tocsin.detectors.base import Detector
+from tocsin.detectors.kind import Kind
 from tocsin.errors import TocsinError
-from tocsin.intake.source import Source
-from tocsin.options import ScanOptions
+
+KINDS: dict[str, Kind] = {}
+
+
+def register(package: str) -> None:
+    kind: Kind = importlib.import_module(package).KIND
+    KINDS[kind.name] = kind
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise TocsinError(f"there is no kind {name!r}; choose one of {', '.join(sorted(KINDS))}")
+    return KINDS[name]
+
+
+def method_for(kind: Kind, name: str | None) -> str | None:
+    """`scan --method` is meant for the kinds that have that method. The others in the scan keep their defaults."""
+    own_methods = [method for each in KINDS.values() for method in each.methods]
+    if name is None or name in own_methods:
+        return name if name in kind.methods else None
+    from tocsin.learn import methods
+
+    methods.lookup(name, own_methods)
+    return name if kind.takes_core_methods else None
+
 
 # In the order of asking: the kinds with the most telling content come first.
-KINDS = ("pe", "network", "events", "trace", "url", "metrics", "table")
+for _name in ("pe", "network", "events", "trace", "url", "metrics", "table"):
+    register(f"{__name__}.{_name}")
 
-
-class Recogniser(Protocol):
-    def recognise(self, source: Source, forced: bool) -> str | None: ...
-
-    def group(self, source: Source, format: str) -> str | None: ...
-
-
-def check_kind(kind: str) -> str:
-    if kind not in KINDS:
-        raise TocsinError(f"there is no kind {kind!r}; choose one of {', '.join(sorted(KINDS))}")
-    return kind
-
-
-def recogniser(kind: str) -> Recogniser:
-    return cast(Recogniser, importlib.import_module(f"{__name__}.{check_kind(kind)}.recognise"))
-
-
-def partitioner(kind: str) -> Any:
-    """The kind's `partitioned` module, or None if it has none."""
-    name = f"{__name__}.{check_kind(kind)}.partitioned"
-    return importlib.import_module(name) if importlib.util.find_spec(name) else None
-
-
-def load_detector(kind: str, options: ScanOptions) -> Detector[Any]:
-    module = importlib.import_module(f"{__name__}.{check_kind(kind)}.detector")
-    return cast(Detector[Any], module.DETECTOR(options))
+KIND_OF_LINKS = next(kind for kind in KINDS.values() if kind.takes_links)

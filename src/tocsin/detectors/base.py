@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -16,6 +16,8 @@ from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from tocsin.detectors.learning.adapting import Learner
 
 Batch = TypeVar("Batch")
 
@@ -91,8 +93,28 @@ class Recording:
         return Recording(self.kind, [part.portable() for part in self.parts])
 
 
+@dataclass
+class Contents:
+    """What the other detectors made of the things inside a whole. Unflagged subjects are included."""
+
+    findings: list[Finding]
+    coverage: list[Coverage]
+
+    def within(self, whole: Finding) -> Iterator[Finding | Coverage]:
+        """The records to report beside `whole`. What lies deeper keeps its own parent."""
+        for finding in self.findings:
+            finding.parent = finding.parent or whole.id
+        yield from self.findings
+        yield from self.coverage
+
+
 class Detector(ABC, Generic[Batch]):
     """Made once in each process and used for many recordings, so it keeps models but nothing of any evidence."""
+
+    scan_parts: Callable[[Iterable[Source]], Contents]
+    """Has each of a whole's parts, made with `Source.part`, judged by its own kind. The scanner provides it."""
+
+    model_name: str | None = None
 
     def __init__(self, options: ScanOptions) -> None:
         self.options = options
@@ -106,5 +128,9 @@ class Detector(ABC, Generic[Batch]):
         """One row for each subject, as `tocsin features` writes it."""
 
     @abstractmethod
-    def findings(self, batch: Batch) -> Iterable[Finding]:
-        """What is flagged, and with `options.all` the other subjects too."""
+    def findings(self, batch: Batch) -> Iterable[Finding | Coverage]:
+        """What is flagged, and with `options.all` the other subjects too; and the coverage of any parts."""
+
+    def learner(self) -> Learner | None:
+        """What learns from analysts' verdicts, if the model in use can."""
+        return None

@@ -54,6 +54,18 @@ class Source:
     temporary: bool = False
     listed_size: int | None = None
     has_holes: bool = False
+    parent: "Source | None" = None
+    """The archive, message or document that it was found in."""
+
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
+    def part(self, name: str, location: Path | bytes) -> "Source":
+        """Something inside it. Its `parent` has no content, so that a worker is not sent the whole for each part."""
+        whole = Source(self.name, b"", self.named, parent=self.parent)
+        name = f"{self.name}!{name}".encode(errors="backslashreplace").decode()
+        return Source(name, location, named=False, temporary=True, parent=whole)
 
     @property
     def folder(self) -> str:

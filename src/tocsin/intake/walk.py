@@ -174,11 +174,13 @@ class Walker:
 
     def _unpack_outermost(self, source: Source) -> Found:
         try:
+            if source.depth > limits.ARCHIVE_DEPTH:
+                raise InputError(f"it is nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
             if source.size > limits.FILE_BYTES:
                 raise InputError(f"it is larger than the limit of {limits.size_text(limits.FILE_BYTES)}")
             if _may_be_a_bomb(source) and not archives.unpacker_of(source):
                 _measure(replace(source), _Allowance(limits.expansion(source.size)))
-            yield from self._unpack(source, _Allowance(limits.expansion(source.size)), depth=0)
+            yield from self._unpack(source, _Allowance(limits.expansion(source.size)), source.depth)
         except (OSError, InputError) as error:
             yield Unread(source.name, cause_of(error))
 
@@ -188,11 +190,12 @@ class Walker:
         if unpacker is None and not wrapped_twice:
             yield source
             return
-        if depth == limits.ARCHIVE_DEPTH:
+        if depth >= limits.ARCHIVE_DEPTH:
             raise InputError(f"archives nest deeper than the limit of {limits.ARCHIVE_DEPTH}")
         if unpacker is None:
             with source.open() as stream:
-                inner = Source(source.name, self._hold(stream, allowance), source.named, source.damage, temporary=True)
+                held = self._hold(stream, allowance)
+            inner = replace(source, location=held, temporary=True, listed_size=None)
             yield from self._unpack(inner, allowance, depth + 1)
             return
         if unpacker is archives.attachments:
@@ -214,14 +217,15 @@ class Walker:
     def _member(
         self, container: Source, member: archives.Member, allowance: _Allowance, depth: int, *, is_sheet: bool
     ) -> Found:
-        name = f"{container.name}!{member.name}".encode(errors="backslashreplace").decode()
+        source = container.part(member.name, b"")
+        name, source.workbook = source.name, is_sheet
         allowance.spend(members=1)
         if member.size > max(allowance.bytes, limits.MIB):
             yield Unread(name, f"at {limits.size_text(member.size)} it expands past the limit for its archive")
             return
         try:
             with member.open() as stream:
-                source = Source(name, self._hold(stream, allowance), named=False, workbook=is_sheet, temporary=True)
+                source.location = self._hold(stream, allowance)
         except _PastLimitError:
             raise
         except InputError as error:

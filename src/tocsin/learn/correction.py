@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.errors import TocsinError
-from tocsin.learn import modelfile
 from tocsin.learn.arrays import Floats
-from tocsin.learn.modelfile import Card, Manifest, Model
+from tocsin.models import choice
+from tocsin.models.modelfile import Card, Manifest, Model
 
 _PENALTY = 0.5
 _ARRAYS = ("weights", "bias", "low", "high")
@@ -74,10 +73,10 @@ class Correction:
     @classmethod
     def among(cls, paths: Iterable[str], kind: str, base: str) -> Correction | None:
         """The correction for `kind` among the paths given with `--model`."""
-        if (path := modelfile.last_of_kind(map(Path, paths), f"{kind}-correction")) is None:
+        if (model := choice.chosen(paths, f"{kind}-correction")) is None:
             return None
-        if (correction := cls.from_model(modelfile.load(path))).base != base:
-            raise TocsinError(f"{path}: it corrects the model {correction.base}, but the model in use is {base}")
+        if (correction := cls.from_model(model)).base != base:
+            raise TocsinError(f"a --model corrects the model {correction.base}, but the model in use is {base}")
         return correction
 
 

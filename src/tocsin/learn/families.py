@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from tocsin.errors import TocsinError
-from tocsin.learn import methods, serialisation, sketches, splits
+from tocsin.learn import methods, serialisation
 from tocsin.learn.arrays import Floats, Matrix, dense, in_batches, is_sparse
 from tocsin.learn.classifiers.nearest_set import NearestSet
+from tocsin.learn.columns.view_encoder import ViewEncoder
 from tocsin.learn.confidence import along_curve, best_curve, best_temperature
-from tocsin.learn.dataset import Dataset, Predictions
-from tocsin.learn.modelfile import Model
+from tocsin.learn.data import splits
+from tocsin.learn.data.dataset import Dataset, Predictions
+from tocsin.learn.data.samples import Sample, stacked
 from tocsin.learn.neural.cnn import ConvolutionalNetwork
 from tocsin.learn.predictor import Predictor
-from tocsin.learn.samples import Sample, stacked
-from tocsin.learn.view_encoder import ViewEncoder
+from tocsin.learn.similarity import sketches
+from tocsin.models.modelfile import Model
 
 UNKNOWN = "unknown"
 OWN_METHODS = {"nearest": NearestSet, "cnn": ConvolutionalNetwork}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.learn.arrays import Floats
-from tocsin.learn.dataset import Predictions
+from tocsin.learn.data.dataset import Predictions
 from tocsin.learn.threads import one_blas_thread
 
 _RESAMPLES = 200

@@ -22,11 +22,11 @@ from tocsin.learn.arrays import (
     sample_rows,
     to_shares,
 )
-from tocsin.learn.balancing import balanced
-from tocsin.learn.dataset import Dataset, Predictions, Rows
-from tocsin.learn.encoding import TableEncoder
+from tocsin.learn.columns.encoding import TableEncoder
+from tocsin.learn.data.balancing import balanced
+from tocsin.learn.data.dataset import Dataset, Predictions, Rows
 from tocsin.learn.information import best_columns
-from tocsin.learn.modelfile import Manifest, Model
+from tocsin.models.modelfile import Manifest, Model
 
 _LONGEST_DESCRIPTION = 200
 _COLUMNS_TO_OCCLUDE = 200
@@ -77,7 +77,7 @@ class Predictor:
         columns = dataset.columns or [f"column {number + 1}" for number in range(matrix.shape[1])]
         selected = None
         if select and dataset.labels is not None:
-            from tocsin.learn.floating_selection import (
+            from tocsin.learn.columns.floating_selection import (
                 floating_selection,
             )  # It needs numba, which a scan can do without.
 

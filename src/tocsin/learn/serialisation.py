@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import io
+import re
 import sys
 import zipfile
 from functools import cache
@@ -21,6 +23,16 @@ _LIBRARY_TYPES = frozenset(
     }
 )
 _LEAF = -1
+# A saved estimator names its module, so each one that has moved since a release keeps a line here.
+_MOVED = {
+    "tocsin.learn.encoding": "tocsin.learn.columns.encoding",
+    "tocsin.learn.scaling": "tocsin.learn.columns.scaling",
+    "tocsin.learn.view_encoder": "tocsin.learn.columns.view_encoder",
+    "tocsin.learn.bags": "tocsin.learn.sequences.bags",
+    "tocsin.learn.hmm": "tocsin.learn.sequences.hmm",
+    "tocsin.learn.patterns": "tocsin.learn.sequences.patterns",
+}
+_MODULE = re.compile(rb'(?<="__module__": ")[\w.]+')
 
 
 @cache
@@ -43,6 +55,7 @@ def dumps(estimators: dict[str, Any]) -> bytes:
 def loads(blob: bytes) -> dict[str, Any]:
     """Refuses an archive that names any other type than tocsin's estimators and the parts of scikit-learn's."""
     try:
+        blob = _migrated(blob)
         named = _skops().get_untrusted_types(data=blob)
         if refused := [name for name in named if name not in _LIBRARY_TYPES and not _is_own_estimator(name)]:
             raise TocsinError(f"the model file holds objects that tocsin does not load: {', '.join(refused)}")
@@ -51,6 +64,18 @@ def loads(blob: bytes) -> dict[str, Any]:
         raise TocsinError(f"damaged model file: {error}") from error
     _check_trees(estimators, set())
     return estimators
+
+
+def _migrated(blob: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(blob)) as old:
+        schema = old.read("schema.json")
+        renamed = _MODULE.sub(lambda name: _MOVED.get(name[0].decode(), name[0].decode()).encode(), schema)
+        if renamed == schema:
+            return blob
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
+            for name in old.namelist():
+                new.writestr(name, renamed if name == "schema.json" else old.read(name))
+    return copy.getvalue()
 
 
 def _is_own_estimator(name: str) -> bool:

@@ -7,21 +7,13 @@ from typing import IO, Any
 import msgspec
 
 from tocsin import __version__
+from tocsin.detectors import KINDS
 from tocsin.findings import Case, Finding, Record, iso
 from tocsin.render.jsonl import json_line
 
 VERSION = "8.17.0"
 # The values that Elastic Security gives to low, medium and high.
 _SEVERITIES = {"unflagged": 21, "suspicious": 47, "malicious": 73}
-_CATEGORIES = {
-    "url": ["threat"],
-    "pe": ["malware", "file"],
-    "trace": ["malware"],
-    "network": ["intrusion_detection", "network"],
-    "metrics": ["intrusion_detection", "host"],
-    "events": ["intrusion_detection", "process"],
-    "table": ["intrusion_detection"],
-}
 
 
 def write(records: Iterable[Record], out: IO[str]) -> None:
@@ -47,13 +39,13 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
 def _finding(finding: Finding) -> dict[str, Any]:
     # A time without a zone stays so. Elasticsearch takes it for UTC.
     times = {name: text for name in ("start", "end") if (text := getattr(finding, name))}
-    entities = finding.entities
+    entities, kind = finding.entities, KINDS[finding.kind]
     document = {
         "message": finding.title,
         "event": {
             "kind": "alert" if finding.flagged else "event",
-            "category": _CATEGORIES[finding.kind],
-            "type": ["indicator" if finding.kind == "url" else "info"],
+            "category": kind.ecs_categories,
+            "type": [kind.ecs_type],
             "id": finding.id,
             "reason": "; ".join(reason.text for reason in finding.reasons),
             "severity": _SEVERITIES[finding.verdict],
@@ -69,14 +61,6 @@ def _finding(finding: Finding) -> dict[str, Any]:
         technique = {"id": sorted({id.partition(".")[0] for id in finding.attack})}
         parts = {"subtechnique": {"id": ids}} if (ids := [id for id in finding.attack if "." in id]) else {}
         document["threat"] = {"framework": "MITRE ATT&CK", "technique": technique | parts}
-    if finding.kind == "url":
-        document["url"] = {
-            "original": finding.subject,
-            "full": finding.details["url"],
-            "domain": finding.details["host"],
-        }
-    if finding.kind == "pe":
-        document["file"] = {"path": finding.subject, "hash": {"sha256": finding.details["sha256"]}}
     if entities.hosts:
         document["host"] = {"name": entities.hosts[0].lower()}
-    return document
+    return document | kind.ecs_fields(finding)

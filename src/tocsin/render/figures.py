@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from tocsin.learn.metrics import Evaluation, Figure
-from tocsin.learn.modelfile import Model
+from tocsin.models.modelfile import Model
 from tocsin.render.inert import visible
 
 _PLAIN_NUMBERS = ("AUC", "PR-AUC", "log-loss", "F1", "macro F1")

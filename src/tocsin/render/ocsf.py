@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import IO, Any
 
 from tocsin import __version__
+from tocsin.detectors import KINDS
 from tocsin.findings import Case, Coverage, Finding, Record, stable_id
 from tocsin.render.jsonl import json_line
 
@@ -65,7 +66,7 @@ def _finding(finding: Finding, now: int) -> dict[str, Any]:
         "data_sources": [finding.source],
         "analytic": {
             "name": finding.model,
-            "type_id": _STATISTICAL if finding.kind in ("network", "metrics") else _LEARNING,
+            "type_id": _STATISTICAL if KINDS[finding.kind].is_statistical else _LEARNING,
         },
         "attacks": [_attack(technique) for technique in finding.attack],
     }

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from tocsin.detectors import KINDS
 from tocsin.findings import Coverage, Curve, Finding, Record, Tree
 from tocsin.phrases import counted
 from tocsin.render import wording
@@ -58,7 +59,7 @@ def _finding(finding: Finding, pen: _Pen) -> Iterator[str]:
     for reason in finding.reasons[:3]:
         yield f"{_INDENT}- {shown(reason.text)}"
     for picture in finding.pictures:
-        if isinstance(picture, Curve) and finding.kind == "metrics":
+        if isinstance(picture, Curve) and KINDS[finding.kind].has_sparkline:
             yield f"{_INDENT}  {_sparkline(picture, pen, finding.verdict)}"
         elif isinstance(picture, Tree):
             for node in picture.nodes[:_TREE_LINES]:

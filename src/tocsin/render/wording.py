@@ -3,18 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from tocsin.detectors import KINDS
 from tocsin.findings import Case, Coverage, FalseAlarms, Finding
 from tocsin.phrases import counted
 from tocsin.render.inert import defanged, visible
 
 _MOST_GROUPS = 5
 _MOST_JOINTS = 6
-_RECORDS = {"url": "link", "pe": "program", "network": "record", "metrics": "sample", "events": "event", "table": "row"}
 
 
 def quoted(finding: Finding, text: str) -> str:
     """One of a finding's texts, fit to show."""
-    bare_link = [finding.subject.partition("/")[0]] if finding.kind == "url" and "//" not in finding.subject else []
+    is_bare_link = KINDS[finding.kind].takes_links and "//" not in finding.subject
+    bare_link = [finding.subject.partition("/")[0]] if is_bare_link else []
     return visible(defanged(text, [*finding.entities.domains, *bare_link]))
 
 
@@ -69,4 +70,4 @@ def by_notes(coverage: list[Coverage]) -> list[tuple[list[Coverage], list[str]]]
 
 
 def amount_read(kind: str | None, count: int) -> str:
-    return counted(count, _RECORDS.get(kind or "", "record"))
+    return counted(count, KINDS[kind].record if kind else "record")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from tocsin.detectors import KIND_OF_LINKS
 from tocsin.detectors.base import Part, Recording
 from tocsin.findings import Coverage
 from tocsin.intake.source import Source
@@ -22,7 +23,7 @@ def is_link(given: Input, kind: str | None) -> bool:
         return False
     if _SCHEME.match(given):
         return True
-    return bool(kind == "url" or _DEFANGED.search(given)) and not os.path.lexists(given)
+    return bool(kind == KIND_OF_LINKS.name or _DEFANGED.search(given)) and not os.path.lexists(given)
 
 
 def may_be_a_link(given: str) -> bool:
@@ -33,4 +34,5 @@ def may_be_a_link(given: str) -> bool:
 def link_recording(links: Iterable[str], name: str = "<arguments>") -> Recording:
     """Links given as text. They travel as a JSON array, so that none can be split or taken for a header."""
     content = msgspec.json.encode([link.encode(errors="backslashreplace").decode() for link in links])
-    return Recording("url", [Part(Source(name, content), "arguments", Coverage(kind="url", source=name))])
+    kind = KIND_OF_LINKS.name
+    return Recording(kind, [Part(Source(name, content), "arguments", Coverage(kind=kind, source=name))])

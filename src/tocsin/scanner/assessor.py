@@ -3,16 +3,21 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from tocsin.detectors import load_detector
-from tocsin.detectors.base import Detector, Recording
+from msgspec.structs import replace
+
+from tocsin.detectors import KINDS
+from tocsin.detectors.base import Contents, Detector, Recording
+from tocsin.detectors.routing import route
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding
 from tocsin.intake import limits
 from tocsin.intake.source import Source, cause_of
+from tocsin.intake.walk import Walker
 from tocsin.options import ScanOptions
 from tocsin.scanner.watchdog import OutOfTime, Watchdog
 
@@ -22,8 +27,8 @@ _END = object()
 
 
 def seconds_allowed(recording: Recording, options: ScanOptions) -> float:
-    """The time limit, and a second more for each MiB. Requests under `--online` have limits of their own."""
-    if not options.time_limit or (options.online and recording.kind == "url"):
+    """The time limit, and a second more for each MiB."""
+    if not options.time_limit or KINDS[recording.kind].is_untimed(options):
         return math.inf
     return options.time_limit + recording.size // limits.MIB
 
@@ -46,8 +51,24 @@ class Assessor:
     def detector(self, kind: str) -> Detector[Any]:
         with self._loading.setdefault(kind, threading.Lock()):
             if kind not in self._detectors:
-                self._detectors[kind] = load_detector(kind, self.options)
+                detector = KINDS[kind].detector(self.options)
+                detector.scan_parts = self._scan_parts
+                self._detectors[kind] = detector
         return self._detectors[kind]
+
+    @cached_property
+    def _of_parts(self) -> "Assessor":
+        """Parts run within their whole's time limit, and it must see the unflagged ones too."""
+        options = replace(self.options, all=True, time_limit=0)
+        return self if options == self.options else Assessor(options)
+
+    def _scan_parts(self, sources: Iterable[Source]) -> Contents:
+        with Walker(self.options.password) as walker:
+            recordings, left_over = route(walker.walk(sources), None, self.options)
+            contents = Contents([], left_over)
+            for record in (record for recording in recordings for record in self._of_parts.assess(recording)):
+                (contents.findings if isinstance(record, Finding) else contents.coverage).append(record)
+        return contents
 
     def assess(self, recording: Recording, product: Product = "findings") -> Iterator[Any]:
         """The recording's findings or feature tables, then the coverage of each of its files."""
@@ -61,6 +82,8 @@ class Assessor:
                 judged = True
                 yield from made
         except OutOfTime:
+            if math.isinf(allowed):
+                raise  # It is a whole's limit, and this is only a part of it.
             failure = f"it took longer than the limit of {allowed:.3g} s; --time-limit allows more"
         except (TocsinError, OSError) as error:
             failure = cause_of(error)
@@ -91,7 +114,9 @@ class Assessor:
                 if product == "features":
                     made: list[Any] = [detector.features(batch)]
                 else:
-                    made = [finding for finding in detector.findings(batch) if self.options.all or finding.flagged]
+                    made = [
+                        one for one in detector.findings(batch) if self.options.all or getattr(one, "flagged", True)
+                    ]
                     if self.on_judged:
                         self.on_judged(recording, batch)
             del batch

@@ -2,11 +2,12 @@
 
 import ipaddress
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from tocsin.detectors import KINDS
 from tocsin.errors import TocsinError
 from tocsin.findings import Case, Finding, stable_id
 from tocsin.scanner.commonplace import is_commonplace
@@ -14,15 +15,6 @@ from tocsin.scanner.commonplace import is_commonplace
 # Each end of a finding reaches this far, so findings up to twice as far apart are close in time.
 _REACH_SECONDS = 3 * 3600
 _UNKNOWN_ZONE_SECONDS = 14 * 3600
-_NOUNS = {
-    "url": "link",
-    "pe": "program",
-    "trace": "sandbox report",
-    "events": "process tree",
-    "metrics": "counter incident",
-    "network": "network incident",
-    "table": "row",
-}
 
 # Hosts and addresses share a space, so that an alias can make them one.
 _Key = tuple[str, str]
@@ -134,8 +126,10 @@ def _is_story(members: list[_Member]) -> bool:
 
 
 def _case(members: list[_Member], joined_by: list[str]) -> Case:
-    counts = {noun: sum(member.kind == kind for member in members) for kind, noun in _NOUNS.items()}
-    *most, last = [f"a {noun}" if count == 1 else f"{count} {noun}s" for noun, count in counts.items() if count]
+    kinds = [KINDS[member.kind] for member in members]
+    kinds.sort(key=lambda kind: (kind.has_times, not kind.takes_links, kind.name))
+    counts = Counter(kind.finding for kind in kinds)
+    *most, last = [f"a {noun}" if count == 1 else f"{count} {noun}s" for noun, count in counts.items()]
     title = f"{', '.join(most)} and {last}" if most else last
     return Case(
         id=stable_id("case", *sorted(member.id for member in members)),

@@ -7,20 +7,20 @@ import os
 import shutil
 import tempfile
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from tocsin import workers
-from tocsin.detectors import partitioner
+from tocsin.detectors import KINDS
 from tocsin.detectors.base import Recording
 from tocsin.intake import limits
-from tocsin.options import FILE_OPTIONS, ScanOptions
+from tocsin.options import ScanOptions
 from tocsin.scanner.assessor import Assessor, Product, refused, seconds_allowed
+from tocsin.scanner.keywords import checked, files_of, named_files
 
 # Starting workers takes most of a second, in which one process gets through about this much.
 _WORTH_SHARING = 48 * limits.MIB
@@ -35,7 +35,7 @@ class _Briefing:
 
     options: ScanOptions
     product: Product
-    files: dict[str, bytes] = field(default_factory=dict, compare=False)
+    files: dict[Path, bytes] = field(default_factory=dict, compare=False)
     run: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
@@ -63,9 +63,10 @@ def _on_cluster(recordings: Sequence[Recording], options: ScanOptions, product: 
 
     assert options.cluster
     with Cluster(options.cluster) as cluster:
-        files = {name: Path(name).read_bytes() for name in options.files(FILE_OPTIONS)}
+        files = {path: path.read_bytes() for path in files_of(options)}
         briefing = cluster.share(_Briefing(options, product, files))
-        splitters = {kind: partitioner(kind) for kind in {one.kind for one in recordings} if product == "findings"}
+        kinds = {one.kind for one in recordings if product == "findings" and KINDS[one.kind].can_be_partitioned}
+        splitters = {kind: KINDS[kind].module("partitioned") for kind in kinds}
         is_split = [
             bool(splitters.get(one.kind) and splitters[one.kind].is_worth_it(one, options)) for one in recordings
         ]
@@ -85,16 +86,16 @@ def _assessor(briefing: _Briefing) -> Assessor:
         return Assessor(briefing.options)
     folder = tempfile.mkdtemp(prefix="tocsin-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    copies = {}
-    for number, (name, content) in enumerate(briefing.files.items()):
-        copies[name] = copy = Path(folder, str(number), Path(name).name)
-        copy.parent.mkdir()
-        copy.write_bytes(content)
-    moved: dict[str, Any] = {
-        option: tuple(str(copies[name]) for name in briefing.options.files([option])) for option in FILE_OPTIONS
-    }
-    moved["ranking"] = next(iter(moved["ranking"]), None)
-    return Assessor(msgspec.structs.replace(briefing.options, **moved))
+    moved: dict[str, list[Path]] = defaultdict(list)
+    for number, (option, name) in enumerate(named_files(briefing.options)):
+        moved[option].append(copy := Path(folder, str(number), Path(name).name))
+        for path, content in briefing.files.items():
+            if path.is_relative_to(name):
+                (file := copy / path.relative_to(name)).parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+    keywords = briefing.options.keywords()
+    keywords |= {option: paths[0] if isinstance(keywords[option], str) else paths for option, paths in moved.items()}
+    return Assessor(checked(keywords))
 
 
 def _call_with_detector(briefing: _Briefing, kind: str, step: Callable[..., object], *arguments: object) -> object:

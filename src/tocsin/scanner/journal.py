@@ -13,7 +13,8 @@ from tocsin.detectors.base import Recording
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding
 from tocsin.intake.source import Source, cause_of
-from tocsin.options import FILE_OPTIONS, ScanOptions
+from tocsin.options import ScanOptions
+from tocsin.scanner.keywords import files_of
 
 _Outcome = list[Finding | Coverage]
 
@@ -25,7 +26,7 @@ class Journal:
         what_matters = msgspec.structs.replace(
             options, jobs=None, cluster=None, journal=None, suppress=None, aliases=()
         )
-        files = [Source(name, Path(name)).version() for name in options.files(FILE_OPTIONS)]
+        files = [Source(str(path), path).version() for path in files_of(what_matters)]
         self._setting = msgspec.json.encode([__version__, what_matters, files])
         self._path, self._is_full = path, False
         try:

@@ -1,38 +1,32 @@
 """The library's entry points: `scan` and `Scanner`."""
 
 import logging
-import os
-import zoneinfo
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from tocsin.detectors import check_kind
+from tocsin.detectors import KINDS
 from tocsin.detectors.base import Recording
+from tocsin.detectors.kind import Kind
 from tocsin.detectors.routing import route
-from tocsin.errors import TocsinError
 from tocsin.findings import Coverage, Finding, Record
 from tocsin.intake.source import Source
 from tocsin.intake.walk import Input, Walker
-from tocsin.options import FILE_OPTIONS, ScanOptions
 from tocsin.scanner import dispatch
 from tocsin.scanner.arguments import is_link, link_recording
 from tocsin.scanner.assessor import Assessor
 from tocsin.scanner.cases import CaseJoiner, parse_aliases
+from tocsin.scanner.keywords import checked
 from tocsin.scanner.report import Report
 from tocsin.scanner.suppressions import is_suppressed, read_suppressions
 
 # Called with the bytes done and the bytes in all.
 Progress = Callable[[int, int], None]
 
-_KINDS_WITH_TIMES = {"network", "events", "metrics"}
-
 
 def scan(*inputs: Input, **options: Any) -> Report:
-    """Scan files, folders, archives and links. The options are those of `tocsin scan`; see `ScanOptions`.
+    """Scan files, folders, archives and links. The options are those of `tocsin scan`.
 
     >>> report = scan("https://www.example.org/", all=True)
     >>> [finding.verdict for finding in report.findings], report.exit_status
@@ -45,7 +39,7 @@ class Scanner:
     """Keeps models loaded between scans, and streams records. It may be used from several threads."""
 
     def __init__(self, **options: Any) -> None:
-        self.options = _checked(options)
+        self.options = checked(options)
         self.assessor = Assessor(self.options)
         self._aliases = parse_aliases(self.options.aliases)
         self._suppressions = read_suppressions(self.options.suppress) if self.options.suppress else []
@@ -71,9 +65,9 @@ class Scanner:
         return self.scan_recordings([link_recording(links, source)])
 
     def scan_recordings(self, recordings: Sequence[Recording], progress: Progress | None = None) -> Iterator[Record]:
-        kinds = {recording.kind for recording in recordings}
+        kinds = self._kinds_of(recordings)
         # One kind without times makes no case, and a list of a million links must not be kept in memory.
-        joiner = CaseJoiner(self._aliases) if len(kinds) > 1 or kinds & _KINDS_WITH_TIMES else None
+        joiner = CaseJoiner(self._aliases) if len(kinds) > 1 or any(kind.has_times for kind in kinds) else None
         done, total = 0, sum(recording.effort for recording in recordings)
         with closing(self._outcomes(recordings)) as outcomes:
             for recording in recordings:
@@ -90,6 +84,13 @@ class Scanner:
     def suppresses(self, finding: Finding) -> bool:
         return is_suppressed(finding, self._suppressions)
 
+    def _kinds_of(self, recordings: Sequence[Recording]) -> list[Kind]:
+        """Also refuses a budget that is impossible for one of them, before anything is judged."""
+        kinds = [KINDS[name] for name in dict.fromkeys(recording.kind for recording in recordings)]
+        for kind in kinds:
+            kind.budget(self.options)
+        return kinds
+
     def _scan(
         self,
         files: Iterable[Input],
@@ -100,7 +101,8 @@ class Scanner:
     ) -> Iterator[Record]:
         journal = [self.options.journal + end for end in ("", "-wal", "-shm")] if self.options.journal else []
         with Walker(self.options.password, [*outputs, *journal]) as walker:
-            recordings, left_over = route(walker.walk(files), kind, emulate=self.options.emulate)
+            recordings, left_over = route(walker.walk(files), kind, self.options)
+            self._kinds_of([*links, *recordings])
             yield from left_over
             yield from self.scan_recordings([*links, *recordings], progress)
 
@@ -130,49 +132,3 @@ class Scanner:
                 silenced += 1
                 continue
             yield record
-
-
-def _checked(given: dict[str, Any]) -> ScanOptions:
-    """Options as the command line spells them: `model="a"` is as good as `models=["a"]`, and paths are strings."""
-    values = {}
-    for name, value in given.items():
-        name = {"model": "models", "view": "views", "counter": "counters", "alias": "aliases"}.get(name, name)
-        if value is not None:
-            values[name] = _plain(value)
-    for field in msgspec.structs.fields(ScanOptions):
-        if field.default == () and isinstance(values.get(field.name), str):
-            values[field.name] = [values[field.name]]
-    try:
-        options = msgspec.convert(values, ScanOptions)
-        if options.timezone:
-            zoneinfo.ZoneInfo(options.timezone)
-    except msgspec.ValidationError as error:
-        raise TocsinError(f"wrong option: {error}") from None
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        raise TocsinError(f"--timezone {values['timezone']}: use a name such as UTC or Europe/Berlin") from None
-    if options.false_alarms is not None and not options.false_alarms > 0:
-        raise TocsinError("--false-alarms must be above 0")
-    if options.kind:
-        check_kind(options.kind)
-    for path in options.files(FILE_OPTIONS):
-        if not Path(path).is_file():
-            raise TocsinError(f"{path}: no such file")
-    for path in options.models:
-        _check_model(Path(path))
-    return options
-
-
-def _check_model(path: Path) -> None:
-    """Each detector looks only for a model of its own kind, so a file that is none would pass unnoticed."""
-    if Source(str(path), path).head.startswith(b"tree"):
-        return
-    from tocsin.learn import modelfile
-
-    if modelfile.peek(path) is None:
-        raise TocsinError(f"{path}: not a model from `tocsin train` nor a LightGBM text model, or it is damaged")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value

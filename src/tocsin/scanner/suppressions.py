@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tocsin.detectors import check_kind
+from tocsin.detectors import kind_named
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
 from tocsin.intake.source import Source, cause_of
@@ -28,15 +28,17 @@ class Suppression(msgspec.Struct, forbid_unknown_fields=True):
         if not self.reason.strip():
             raise ValueError("give a reason")
         if self.kind:
-            check_kind(self.kind)
+            kind_named(self.kind)
 
     def matches(self, finding: Finding) -> bool:
         if self.kind not in (None, finding.kind) or self.id not in (None, finding.id):
             return False
         # Only * is special: links and counter names are full of ? and brackets.
-        return self.subject is None or bool(
-            re.fullmatch(".*".join(map(re.escape, self.subject.split("*"))), finding.subject, re.DOTALL)
-        )
+        pattern = re.compile(".*".join(map(re.escape, (self.subject or "*").split("*"))), re.DOTALL)
+        # A rule for one host must not silence an incident that has spread to others.
+        subjects = finding.details.get("hosts", [finding.subject])
+        is_whole = finding.details.get("host_count", 0) <= len(subjects) or self.subject in (None, "*")
+        return is_whole and all(map(pattern.fullmatch, subjects))
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):

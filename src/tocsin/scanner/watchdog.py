@@ -1,6 +1,7 @@
 """A time limit that needs no signals, so that it works in any thread and on Windows."""
 
 import ctypes
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ class Watchdog:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        if math.isinf(self._left):
+            yield
+            return
         thread = ctypes.c_ulong(threading.get_ident())
         finished, lock = threading.Event(), threading.Lock()
 

@@ -23,7 +23,7 @@ from starlette.requests import ClientDisconnect
 
 from tocsin import __version__
 from tocsin.errors import TocsinError
-from tocsin.service import model_routes, page_routes, review_routes, scan_routes
+from tocsin.service import detect_route, model_routes, page_routes, review_routes, scan_routes
 from tocsin.service.config import Config
 from tocsin.service.guard import Guard
 from tocsin.service.messages import component_schemas
@@ -55,7 +55,7 @@ def create_app(config: Config) -> FastAPI:
 
     app = _App(title="tocsin", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.service = service
-    for routes in (scan_routes, review_routes, model_routes, page_routes):
+    for routes in (scan_routes, detect_route, review_routes, model_routes, page_routes):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then do not load.
     app.mount("/static", StaticFiles(directory=page_routes.STATIC))

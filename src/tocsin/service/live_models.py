@@ -6,15 +6,19 @@ from pathlib import Path
 
 import msgspec
 
+from tocsin.detectors import KIND_OF_LINKS, KINDS
+from tocsin.detectors.learning.adapting import Learner
 from tocsin.errors import TocsinError
 from tocsin.intake.output import replacing
-from tocsin.learn import modelfile
+from tocsin.models import modelfile
+from tocsin.scanner.keywords import declared
 from tocsin.scanner.scanner import Scanner
 from tocsin.service.config import Config
 from tocsin.service.drift import Drift, DriftMonitor
-from tocsin.service.examples import KINDS, Learner, link_learner, program_learner
 from tocsin.service.promotion import decide
 from tocsin.service.store import Store
+
+LEARNING_KINDS = tuple(sorted((name for name in KINDS if KINDS[name].learns_from_verdicts), reverse=True))
 
 
 class ModelStatus(msgspec.Struct):
@@ -41,36 +45,38 @@ class LiveModels:
 
     def __init__(self, config: Config, store: Store) -> None:
         self._store, self._folder = store, config.state / "models"
-        self._options = config.scan | {"all": True, "online": False, "emulate": False, "jobs": 1, "cluster": None}
+        self._options = config.scan | {"all": True, "jobs": 1, "cluster": None}
+        self._options |= {option.name: option.default for option in declared() if option.flag.intrusive}
         self._changing = threading.Lock()
         self._files: dict[str, Path] = {}
-        self._programs: Learner | None = None
         self.base = self.scanner = Scanner(**self._options)
-        self.links = link_learner(self.base)
-        self.monitors = {kind: DriftMonitor() for kind in KINDS}
-        for kind in filter(store.has_updates, KINDS):
+        self.links = self.base.assessor.detector(KIND_OF_LINKS.name).learner()
+        self._learners = {KIND_OF_LINKS.name: self.links} if self.links else {}
+        self.monitors = {kind: DriftMonitor() for kind in LEARNING_KINDS}
+        for kind in filter(store.has_updates, LEARNING_KINDS):
             self._swap(kind)
             if kind not in self._files:
                 logging.getLogger("tocsin").warning("the %s model has changed, so its learned update is not used", kind)
 
     def learner(self, kind: str) -> Learner | None:
-        """The model for programs is loaded on demand, and never downloaded from here."""
-        if kind == "url":
-            return self.links
-        self._programs = self._programs or program_learner(Scanner(**self._options | {"offline": True}))
-        return self._programs
+        """Other models than the link model are loaded on demand, and never downloaded from here."""
+        if kind not in self._learners and (
+            learner := Scanner(**self._options | {"offline": True}).assessor.detector(kind).learner()
+        ):
+            self._learners[kind] = learner
+        return self._learners.get(kind)
 
     def statuses(self) -> list[ModelStatus]:
         """The link and program models, and then any others that the service was started with."""
         others = [found for path in self.base.options.models if (found := modelfile.peek(Path(path)))]
         return [
-            *map(self._status, KINDS),
-            *(ModelStatus(each.kind, each.method) for each in others if each.kind not in KINDS),
+            *map(self._status, LEARNING_KINDS),
+            *(ModelStatus(each.kind, each.method) for each in others if each.kind not in LEARNING_KINDS),
         ]
 
     def _status(self, kind: str) -> ModelStatus:
         if (learner := self.learner(kind)) is None:
-            return ModelStatus(kind, getattr(getattr(self.base.assessor.detector(kind), "model", None), "name", None))
+            return ModelStatus(kind, self.base.assessor.detector(kind).model_name)
         status = ModelStatus(kind, learner.base, True, *self._store.example_counts(learner.base))
         status.drift = self.monitors[kind].drift()
         if update := self._store.live_update(learner.base):
@@ -113,7 +119,7 @@ class LiveModels:
             with replacing(self._files[kind]) as draft:
                 draft.write_bytes(update.model)
         scanner = Scanner(
-            **msgspec.structs.asdict(self.base.options) | {"models": [*self.base.options.models, *self._files.values()]}
+            **self.base.options.keywords() | {"models": [*self.base.options.models, *self._files.values()]}
         )
-        scanner.assessor.detector("url")
+        scanner.assessor.detector(KIND_OF_LINKS.name)
         self.scanner = scanner

@@ -12,14 +12,16 @@ from threading import Event, Lock
 
 import msgspec
 
+from tocsin.detectors import KIND_OF_LINKS
+from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
 from tocsin.intake.output import replacing
-from tocsin.service.examples import Example
-from tocsin.service.live_models import LiveModels
+from tocsin.service.live_models import LEARNING_KINDS, LiveModels
 from tocsin.service.store import UNAVAILABLE, Store
 
 RESERVOIR = 2000
+_LINKS = KIND_OF_LINKS.name
 # Once this many results have passed, each new one has the same chance, so the reservoir keeps following the traffic.
 _RESERVOIR_HORIZON = 100 * RESERVOIR
 _UNCERTAIN_LOG_ODDS = 1.0
@@ -41,7 +43,7 @@ class Memory:
         self._lock, self._awaited = Lock(), Event()
         self._findings: list[Finding] = []
         self._examples: dict[str, Example] = {}
-        self._ordinary: list[tuple[int, Example | str]] = []
+        self._ordinary: list[tuple[int, Example | Finding]] = []
         self._scheduled, self._pruned = False, 0.0
         self._passed: Counter[str] = Counter()
         if links := models.links:
@@ -65,7 +67,7 @@ class Memory:
         kept = [
             each
             for each in found
-            if each.verdict != "unflagged" or each.kind == "pe" or (each.kind == "url" and each.score >= near_miss)
+            if each.flagged or (each.score >= near_miss if each.kind == _LINKS else each.kind in LEARNING_KINDS)
         ]
         if kept and (self._cannot_keep or (self._is_failing and self.is_behind)):
             raise TocsinError("the database is not available, and no more findings can wait for it")
@@ -92,9 +94,9 @@ class Memory:
 
     def keep_link_examples(self, found: Sequence[Finding]) -> None:
         """A stored link can be read again, so its features are only worked out once it has a verdict."""
-        links = [each for each in found if each.kind == "url" and each.details.get("url")]
+        links = [each for each in found if each.kind == _LINKS and each.details.get("url")]
         if links and self._models.links:
-            examples = zip(links, self._models.links.examples([each.details["url"] for each in links]), strict=True)
+            examples = zip(links, self._models.links.examples_of(links), strict=True)
             self._store.save_examples({each.id: example for each, example in examples if example})
 
     def close(self) -> None:
@@ -107,7 +109,7 @@ class Memory:
     def _offer(self, finding: Finding, example: Example | None, weight: int) -> None:
         """Reservoir sampling (Vitter's algorithm R)."""
         links = self._models.links
-        if example is None and not (links and finding.kind == "url" and finding.details["url"]):
+        if example is None and not (links and finding.kind == _LINKS and finding.details["url"]):
             return
         base = example.base if example else links.base if links else ""
         if base not in self._passed:
@@ -116,11 +118,13 @@ class Memory:
         slot = passed if passed < RESERVOIR else int(random.random() * min(passed, _RESERVOIR_HORIZON))
         self._passed[base] += 1 if passed < RESERVOIR else weight
         if slot < RESERVOIR:
-            self._ordinary.append((slot, example or finding.details["url"]))
+            self._ordinary.append((slot, example or finding))
 
     def _certainty(self, finding: Finding, example: Example | None) -> float:
         """The distance from the threshold in log-odds; for other kinds, how rare a false alarm of its strength is."""
-        if example or (finding.kind == "url" and finding.false_alarms and finding.false_alarms.per == "link"):
+        if example or (
+            finding.kind == _LINKS and finding.false_alarms and finding.false_alarms.per == KIND_OF_LINKS.unit
+        ):
             return abs(example.margin if example else _log_odds(finding.score) - self._threshold)
         rate = finding.false_alarms.rate if finding.false_alarms else 1
         return max(-math.log10(max(rate, 1e-9)), 0) + 2 * (finding.verdict == "malicious")
@@ -150,8 +154,10 @@ class Memory:
         self._store.save_examples(
             {f"slot {slot}": each for slot, each in ordinary if isinstance(each, Example)}, ordinary=True
         )
-        if (urls := {f"slot {slot}": each for slot, each in ordinary if isinstance(each, str)}) and self._models.links:
-            read = zip(urls, self._models.links.examples(list(urls.values())), strict=True)
+        if (
+            urls := {f"slot {slot}": each for slot, each in ordinary if isinstance(each, Finding)}
+        ) and self._models.links:
+            read = zip(urls, self._models.links.examples_of(list(urls.values())), strict=True)
             self._store.save_examples({slot: example for slot, example in read if example}, ordinary=True)
         if time.monotonic() - self._pruned > _PRUNE_SECONDS:
             self._pruned = time.monotonic()

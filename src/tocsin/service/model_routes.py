@@ -1,19 +1,19 @@
 """The loaded models, their updates, and the service's own health."""
 
-from typing import Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Path, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tocsin import __version__
 from tocsin.service.config import browser_token
-from tocsin.service.live_models import ModelStatus, Outcome
+from tocsin.service.live_models import LEARNING_KINDS, ModelStatus, Outcome
 from tocsin.service.messages import Pairing, answer, documented
 from tocsin.service.state import service_of
 
 router = APIRouter(tags=["Models and operation"])
 
-Kind = Literal["url", "pe"]
+Kind = Annotated[str, Path(pattern=f"^({'|'.join(LEARNING_KINDS)})$")]
 
 
 @router.get("/v1/models", **documented(list[ModelStatus]))

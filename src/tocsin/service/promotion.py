@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tocsin.learn.modelfile import Card, Model
-from tocsin.service.examples import Batch, Example, Learner
+from tocsin.detectors.learning.adapting import Batch, Example, Learner
+from tocsin.models.modelfile import Card, Model
 
 FEWEST_VERDICTS = 20
 FEWEST_ORDINARY = 50

@@ -12,7 +12,7 @@ from tocsin.detectors import KINDS
 from tocsin.render.card import finding_card
 from tocsin.scanner.report import Report
 from tocsin.service import config
-from tocsin.service.messages import Detection, Links, ScanResult, answer, documented, parsed
+from tocsin.service.messages import Links, ScanResult, answer, documented, parsed
 from tocsin.service.receiving import receive_files
 from tocsin.service.state import service_of
 
@@ -29,7 +29,7 @@ _MOST_CARDS = 200
 async def scan(request: Request, kind: Kind = None, cards: Cards = False) -> Response:
     """Scan uploaded `file` parts of any kind, or the links in a JSON body. Unflagged subjects are included."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
-        return await run_in_threadpool(_result, await _scan_uploads(request, config.FILES_PER_REQUEST, kind), cards)
+        return await run_in_threadpool(_result, await scan_uploads(request, config.FILES_PER_REQUEST, kind), cards)
     service, from_browser = service_of(request), request.state.from_browser
     urls = (await parsed(request, Links)).urls
     if len(urls) > (most := config.LINKS_PER_BROWSER_REQUEST if from_browser else config.LINKS_PER_REQUEST):
@@ -41,20 +41,6 @@ async def scan(request: Request, kind: Kind = None, cards: Cards = False) -> Res
     return await service.for_links(len(urls), work)
 
 
-@router.post("/detect", **documented(Detection, uploads=True))
-async def detect(request: Request) -> Response:
-    """Judge one uploaded Windows program. One that cannot be assessed in full is an error, unless it is flagged."""
-    report = await _scan_uploads(request, 1)
-    programs = [finding for finding in report.findings if finding.kind == "pe"]
-    is_whole = all(record.status in ("assessed", "ignored") for record in report.coverage)
-    if len(programs) == 1 and (is_whole or programs[0].flagged):
-        return answer(Detection(programs[0].score, programs[0].flagged))
-    if not programs and is_whole and [record.kind for record in report.coverage] == ["pe"]:
-        return answer(Detection(0.0, False))  # It is on the allow list.
-    causes = [record.notes[0] for record in report.coverage if record.notes and record.status != "assessed"]
-    raise HTTPException(422, f"not assessed: {causes[0] if causes else 'the upload is not one Windows program'}")
-
-
 def _result(report: Report, cards: bool) -> Response:
     result = ScanResult(report.findings, report.coverage, report.cases)
     if cards:
@@ -62,7 +48,7 @@ def _result(report: Report, cards: bool) -> Response:
     return answer(result)
 
 
-async def _scan_uploads(request: Request, most: int, kind: str | None = None) -> Report:
+async def scan_uploads(request: Request, most: int, kind: str | None = None) -> Report:
     service = service_of(request)
     with service.turn("uploads"):
         folder = tempfile.TemporaryDirectory(dir=service.scratch.path, ignore_cleanup_errors=True)

@@ -10,10 +10,10 @@ from typing import TypeVar
 from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
+from tocsin.detectors.learning.adapting import Example
 from tocsin.intake.source import Source
 from tocsin.scanner.report import Report
 from tocsin.service.config import Config, read_token
-from tocsin.service.examples import Example
 from tocsin.service.live_models import LiveModels
 from tocsin.service.memory import Memory
 from tocsin.service.metrics import Metrics

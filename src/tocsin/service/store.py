@@ -17,9 +17,9 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy.dialects import postgresql, sqlite
 
+from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
-from tocsin.service.examples import Example
 from tocsin.service.tables import examples, findings, updates
 
 UNREVIEWED_FINDINGS = 500_000

@@ -5,18 +5,18 @@ import tempfile
 from concurrent.futures import BrokenExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
+from tocsin.detectors import KINDS
 from tocsin.detectors.base import Recording
-from tocsin.detectors.pe.record import Record
+from tocsin.detectors.learning.adapting import Example
 from tocsin.findings import Coverage
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
 from tocsin.scanner.report import Report
 from tocsin.scanner.scanner import Scanner
-from tocsin.service.examples import Example, program_learner
 from tocsin.workers.cores import new_pool
 
 # Beyond the scanner's own limit for each file, which it cannot enforce inside a library's native code.
@@ -65,7 +65,7 @@ class UploadScanner:
 
 @lru_cache(maxsize=3)
 def _scanner(options: ScanOptions) -> Scanner:
-    return Scanner(**msgspec.structs.asdict(options))
+    return Scanner(**options.keywords())
 
 
 def _scan(
@@ -74,17 +74,13 @@ def _scan(
     """The report is packed, because pickling many findings takes longer than making them."""
     tempfile.tempdir = str(folder)
     scanner = _scanner(live)
-    programs: dict[str, Record] = {}
+    examples: dict[str, Example] = {}
 
-    def keep_features(recording: Recording, batch: Any) -> None:
-        if recording.kind == "pe" and len(programs) < _MOST_EXAMPLES and (program := batch.specimen.program):
-            programs[program.record.sha256] = program.record
+    def keep_examples(recording: Recording, batch: object) -> None:
+        if KINDS[recording.kind].learns_from_verdicts and len(examples) < _MOST_EXAMPLES:
+            learner = _scanner(base).assessor.detector(recording.kind).learner()
+            examples.update(learner.examples_in(batch) if learner else {})
 
-    scanner.assessor.on_judged = keep_features
+    scanner.assessor.on_judged = keep_examples
     report = Report.of(scanner.scan_files(files, kind))
-    examples = {}
-    if programs and (learner := program_learner(_scanner(base))):
-        judged = ((each.id, programs.get(each.details["sha256"])) for each in report.findings if each.kind == "pe")
-        examples = {id: learner.example(record) for id, record in judged if record}
-    programs.clear()
     return msgspec.msgpack.encode(report), examples

@@ -1,6 +1,6 @@
 """`train`, `evaluate`, `compare` and `features`, written once for every kind."""
 
-from tocsin.detectors.trainer import TrainOptions
+from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.training.feature_files import write_features
 from tocsin.training.workflows import compare, evaluate, train
 

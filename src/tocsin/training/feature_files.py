@@ -8,8 +8,8 @@ import msgspec
 import polars as pl
 
 from tocsin.detectors.base import Recording
+from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
 from tocsin.detectors.routing import gather
-from tocsin.detectors.trainer import TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.findings import Coverage
 from tocsin.intake.output import refuse_overwriting, replacing

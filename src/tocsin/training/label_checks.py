@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tocsin.detectors.labels import harmless_label
+from tocsin.detectors.learning.labels import harmless_label
 from tocsin.errors import TocsinError
-from tocsin.learn.dataset import Dataset
+from tocsin.learn.data.dataset import Dataset
 
 
 def check_for_training(inputs: Sequence[str], dataset: Dataset) -> None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin.detectors.trainer import Trainer, TrainOptions
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions
 from tocsin.errors import TocsinError
-from tocsin.learn import metrics, splits
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.dataset import Dataset, Fitted, Predictions
+from tocsin.learn import metrics
+from tocsin.learn.data import splits
+from tocsin.learn.data.dataset import Dataset, Fitted, Predictions
+from tocsin.models.calibration import Calibration
 
 Progress = Callable[[int, int], None]
 

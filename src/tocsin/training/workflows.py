@@ -8,15 +8,18 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tocsin.detectors.trainer import Trainer, TrainOptions, trainer_for
+from tocsin.detectors import KINDS
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.intake.layout import key
 from tocsin.intake.output import refuse_overwriting
-from tocsin.learn import methods, modelfile, splits
-from tocsin.learn.dataset import Dataset
-from tocsin.learn.giveaways import giveaways
+from tocsin.learn import methods
+from tocsin.learn.data import splits
+from tocsin.learn.data.dataset import Dataset
+from tocsin.learn.data.giveaways import giveaways
 from tocsin.learn.metrics import Evaluation
-from tocsin.learn.modelfile import Card, Model
+from tocsin.models import modelfile
+from tocsin.models.modelfile import Card, Model
 from tocsin.training.label_checks import adapt_for_testing, check_for_training, listed
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
 from tocsin.workers.cluster import training_on
@@ -53,8 +56,7 @@ def train(
 def evaluate(path: Path, inputs: Sequence[str], options: TrainOptions | None = None) -> Evaluation:
     """Measure a saved model at its own threshold. The data is read as in training, where `options` is silent."""
     manifest, options = modelfile.peek(path), options or TrainOptions()
-    # The only foreign models that tocsin reads are those for programs.
-    trainer = trainer_for(manifest.kind if manifest else "pe")
+    trainer = trainer_for(manifest.kind if manifest else next(kind.name for kind in KINDS.values() if kind.published))
     model = (None if manifest else trainer.adopt(path)) or modelfile.load(path, feature_version=trainer.feature_version)
     settings = model.manifest.settings
     trained = msgspec.convert(settings.get("reading", {}), dict[str, str | tuple[str, ...] | None])
@@ -176,7 +178,7 @@ def _load(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> Dat
 
 def _narrowed(inputs: Sequence[str], dataset: Dataset, columns: list[str]) -> Dataset:
     """Only the model's columns, under the model's names, so that copies of training rows are recognised."""
-    from tocsin.learn.encoding import select_columns
+    from tocsin.learn.columns.encoding import select_columns
 
     try:
         return replace(dataset, rows=select_columns(dataset.rows, columns))

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import psutil
 
-from tocsin.detectors.metrics import memory
+from tocsin.detectors.metrics import CounterOptions, memory
 from tocsin.detectors.metrics.detector import MetricsDetector
 from tocsin.detectors.metrics.incidents import Incident, incidents_in
 from tocsin.detectors.metrics.judges import JUDGES, Judge, learning_samples
@@ -19,7 +19,7 @@ from tocsin.detectors.metrics.report import finding_for
 from tocsin.detectors.metrics.series import Floats, Series
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding, Recovery, iso
-from tocsin.learn import modelfile
+from tocsin.models import modelfile
 from tocsin.phrases import lasting
 from tocsin.scanner.scanner import Scanner
 from tocsin.watch.processes import ProcessMeter
@@ -40,7 +40,7 @@ class MachineWatch:
     def __init__(self, scanner: Scanner, state: Path, interval: float) -> None:
         self._scanner, self._state, self._interval = scanner, state, interval
         self._host = socket.gethostname()
-        self._needed = learning_samples(np.array([0, interval]), scanner.options.learn)
+        self._needed = learning_samples(np.array([0, interval]), scanner.options.of(CounterOptions).learn)
         self._detector = MetricsDetector(scanner.options)
         self._judge: Judge | None = None
         self._recent: Floats = np.empty((0, _RESULT.stop))

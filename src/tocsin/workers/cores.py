@@ -17,7 +17,7 @@ from typing import Any
 import loky
 import psutil
 
-from tocsin.collector import collect_seldom
+from tocsin.garbage_collection import collect_seldom
 from tocsin.workers import Item, Result, bundles, each
 
 _QUEUED_PER_WORKER = 64

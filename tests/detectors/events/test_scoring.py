@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 import tocsin
-from tocsin.detectors.events.behaviour import behaviours_by_action, compiled
-from tocsin.detectors.events.normalise import plain
-from tocsin.detectors.events.prefilter import Prefilter
 from tocsin.detectors.events.tokens import start_tokens
-from tocsin.detectors.trainer import TrainOptions
+from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.intake.source import Source
+from tocsin.rules.behaviour import behaviours_by_action, compiled
+from tocsin.rules.normalise import plain
+from tocsin.rules.prefilter import Prefilter
 from tocsin.training.workflows import compare, evaluate, train
 from tools.examples.events import DROPPED, HOST, OFFICE, SYSTEM, Log, intrusion, ordinary
 
@@ -217,7 +217,7 @@ def test_features_are_one_row_a_process(cli, examples, tmp_path):
 
 
 def test_the_prefilter_never_hides_a_pattern_that_matches(shared, monkeypatch):
-    monkeypatch.setattr("tocsin.detectors.events.prefilter._WORTH_COMPILING", 0)
+    monkeypatch.setattr("tocsin.rules.prefilter._WORTH_COMPILING", 0)
     patterns = [compiled(behaviour.pattern) for behaviour in behaviours_by_action()["command"]]
     prefilter, matched = Prefilter([pattern.pattern for pattern in patterns]), set()
     for path in (shared / "events/tables").iterdir():

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import tocsin
 from benchmarks.synthetic_traffic import PACKETS_PER_FLOW, write_pcap
-from tocsin.detectors import load_detector
+from tocsin.detectors import KINDS
 from tocsin.detectors.network.capture import decoding, framing
 from tocsin.detectors.network.spellings import ZEEK_DEFAULT_HEADER
 from tocsin.detectors.routing import route
@@ -27,7 +27,7 @@ TUNNEL_PORTS = (2152, 4789, 6081)
 
 def flow_table(content):
     (recording,), _ = route([tocsin.Source("traffic", content)])
-    detector = load_detector("network", ScanOptions())
+    detector = KINDS["network"].detector(ScanOptions())
     return pl.concat(map(detector.features, detector.read(recording))), recording.parts[0].coverage
 
 

@@ -12,12 +12,12 @@ import numpy as np
 import pefile
 import pytest
 
-from tocsin.detectors.pe.compact import COMPACT
-from tocsin.detectors.pe.ember import EMBER2024
-from tocsin.detectors.pe.extract import extract
-from tocsin.detectors.pe.parser_warnings import WARNINGS, classify_warnings
-from tocsin.detectors.pe.record import Record
-from tocsin.detectors.pe.strings import string_features
+from tocsin.detectors.pe.features.compact import COMPACT
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.features.extract import extract
+from tocsin.detectors.pe.features.parser_warnings import WARNINGS, classify_warnings
+from tocsin.detectors.pe.features.record import Record
+from tocsin.detectors.pe.features.strings import string_features
 
 from .damage import damaged, structures
 

@@ -11,9 +11,9 @@ import lightgbm
 import pytest
 
 import tocsin
-from tocsin.detectors.pe.ember import EMBER2024
-from tocsin.detectors.pe.specimen import Specimen
-from tocsin.detectors.trainer import TrainOptions, trainer_for
+from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.reading.specimen import Specimen
 from tocsin.errors import TocsinError
 from tocsin.options import ScanOptions
 from tocsin.training.workflows import evaluate, train

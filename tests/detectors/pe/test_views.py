@@ -9,14 +9,14 @@ import pytest
 from PIL import Image
 
 import tocsin
+from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.detectors.pe import views
-from tocsin.detectors.pe.call_graph import call_graph
-from tocsin.detectors.pe.code import disassemble
-from tocsin.detectors.pe.ida_listing import read_listing
-from tocsin.detectors.pe.specimen import Specimen
-from tocsin.detectors.trainer import TrainOptions
+from tocsin.detectors.pe.reading.call_graph import call_graph
+from tocsin.detectors.pe.reading.code import disassemble
+from tocsin.detectors.pe.reading.ida_listing import read_listing
+from tocsin.detectors.pe.reading.specimen import Specimen
 from tocsin.errors import TocsinError
-from tocsin.learn.sketches import likeness
+from tocsin.learn.similarity.sketches import likeness
 from tocsin.options import ScanOptions
 from tocsin.training.workflows import compare, train
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import tocsin
-from tocsin.detectors.trainer import TrainOptions, trainer_for
+from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
@@ -225,7 +225,7 @@ def test_emulation_records_registers_and_touches_no_real_file(cli, tmp_path):
 def test_an_endless_program_is_stopped_and_keeps_its_calls(tmp_path, monkeypatch):
     monkeypatch.setattr("tocsin.detectors.trace.emulation.SECONDS", 1)
     path = built(tmp_path, "GetTickCount(); for (;;);")
-    dataset = trainer_for("trace").load([str(path)], TrainOptions(scan=ScanOptions(emulate=True)))
+    dataset = trainer_for("trace").load([str(path)], TrainOptions(scan=tocsin.Scanner(emulate=True).options))
     assert dataset.rows[0].views["calls"].sequence == "GetTickCount"
     assert "limit" in dataset.notes[0]
 

@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import tocsin
-from tocsin.detectors.url.fetch import LARGEST_BODY, Fetcher, FetchError
-from tocsin.detectors.url.online import Visitor
+from tocsin.detectors.url.online.fetch import LARGEST_BODY, Fetcher, FetchError
+from tocsin.detectors.url.online.visiting import Visitor
 
 # It only has to count as public: the connector swaps it for the loopback server.
 PUBLIC = "100.200.100.200"

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
 import tocsin
-from tocsin.detectors.url.link import parse
-from tocsin.detectors.url.platforms import TENANT_SUFFIXES
+from tocsin.links.link import parse
+from tocsin.links.platforms import TENANT_SUFFIXES
 
 SCANNER = tocsin.Scanner(all=True)
 TARGET = "https://a.example/x?y=1&z=%20"

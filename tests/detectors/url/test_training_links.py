@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import tocsin
-from tocsin.detectors.url.uci import COLUMNS
+from tocsin.detectors.url.features.uci import COLUMNS
 from tocsin.errors import TocsinError
 from tocsin.training import TrainOptions, compare, evaluate, train
 

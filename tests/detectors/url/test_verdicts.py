@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import tocsin
-from tocsin.detectors.url.judge import SHIPPED
 from tocsin.errors import TocsinError
+from tocsin.links.scoring.judge import SHIPPED
 
 LURE = "https://paypal.com.account-verify.secure-login.example/signin/update.php"
 

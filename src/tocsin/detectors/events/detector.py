@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tocsin.detectors.base import Detector, Recording
-from tocsin.detectors.events.model import FEATURE_VERSION, SHIPPED, UNIT, score_of, unpack
+from tocsin.detectors.events import KIND
+from tocsin.detectors.events.model import FEATURE_VERSION, SHIPPED, score_of, unpack
 from tocsin.detectors.events.presentation import as_finding
 from tocsin.detectors.events.profile import first_sign, profile
 from tocsin.detectors.events.reading import read_hosts
 from tocsin.detectors.events.scoring import ScoredTree, Scorer, collapsed
 from tocsin.detectors.events.trees import Host
-from tocsin.findings import FalseAlarms, Finding, iso, stable_id
-from tocsin.learn import modelfile
+from tocsin.findings import Finding, iso, stable_id
+from tocsin.models import choice, modelfile
+from tocsin.models.thresholds import Thresholds
 from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
@@ -39,16 +40,13 @@ def _identity(tree: ScoredTree) -> str:
 class EventDetector(Detector[Host]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        given = [path for path in map(Path, options.models) if getattr(modelfile.peek(path), "kind", None) == "events"]
-        loaded = (modelfile.load(path, feature_version=FEATURE_VERSION) for path in given or [SHIPPED])
         # A baseline and a model from labelled logs may be given together. The baseline then sets the threshold.
-        last_of_sort = {model.manifest.method == "baseline": model for model in loaded}
-        models = [last_of_sort[is_baseline] for is_baseline in sorted(last_of_sort)]
+        trained = choice.chosen(options.models, KIND.name, FEATURE_VERSION, lambda model: model.method != "baseline")
+        baseline = choice.chosen(options.models, KIND.name, FEATURE_VERSION, lambda model: model.method == "baseline")
+        models = [model for model in (trained, baseline) if model] or [modelfile.load(SHIPPED)]
         self._model, self._name = models[-1], " and ".join(model.name for model in models)
         self._scorer = Scorer(unpack(models[0]).ngrams, unpack(models[-1]).baseline)
-        self._threshold = self._model.manifest.thresholds["suspicious"]
-        if options.false_alarms and self._model.calibration:
-            self._threshold = self._model.calibration.threshold(options.false_alarms)
+        self._thresholds = Thresholds.of(self._model, KIND.unit, KIND.budget(options))
 
     def read(self, recording: Recording) -> Iterator[Host]:
         return read_hosts(recording, self.options)
@@ -71,10 +69,11 @@ class EventDetector(Detector[Host]):
         return pl.DataFrame(rows, schema=dict(zip(names, types, strict=True)), orient="row")
 
     def findings(self, batch: Host) -> Iterator[Finding]:
-        calibration = self._model.calibration
         scored = self._scorer.score(batch)
-        for tree in collapsed([tree for tree in scored if tree.evidence and score_of(tree.points) >= self._threshold]):
-            rate = FalseAlarms(float(calibration.rate(score_of(tree.points))), UNIT) if calibration else None
+        for tree in collapsed(
+            [tree for tree in scored if tree.evidence and score_of(tree.points) >= self._thresholds.suspicious]
+        ):
+            rate = self._thresholds.false_alarms(score_of(tree.points))
             yield as_finding(tree, _identity(tree), self._name, rate)
 
 

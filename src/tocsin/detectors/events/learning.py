@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from tocsin.detectors.events.behaviour import SIGN, STRONG
 from tocsin.detectors.events.model import FEATURE_VERSION, SHIPPED, Parts, pack, score_of, unpack
 from tocsin.detectors.events.ngram_model import NgramModel
 from tocsin.detectors.events.profile import profile
 from tocsin.detectors.events.scoring import Scorer, learn_baseline
 from tocsin.detectors.events.trees import Host, Process
 from tocsin.errors import TocsinError
-from tocsin.learn import modelfile
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.modelfile import Card, Model
+from tocsin.models import modelfile
+from tocsin.models.calibration import Calibration
+from tocsin.models.modelfile import Card, Model
+from tocsin.rules.behaviour import SIGN, STRONG
 
 FALSE_ALARMS = 0.02
 UNLABELLED = ("", "unknown")

@@ -1,19 +1,18 @@
 """What an `events` model file holds: n-gram weights, and perhaps a baseline of ordinary logs."""
 
 import math
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from tocsin.detectors.events import KIND
 from tocsin.detectors.events.ngram_model import NgramModel
 from tocsin.detectors.events.rarity import Baseline
 from tocsin.errors import TocsinError
-from tocsin.learn.modelfile import Manifest, Model
+from tocsin.models.modelfile import Manifest, Model
 
-SHIPPED = Path(__file__).with_name("events.model")
+SHIPPED = KIND.shipped["events"]
 FEATURE_VERSION = 1
-UNIT = "process tree"
 _POINTS_AT_ONE_HALF = 3.0
 
 

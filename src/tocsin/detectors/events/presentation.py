@@ -8,7 +8,7 @@ from typing import Any
 
 from tocsin.detectors.events.event import Event
 from tocsin.detectors.events.model import score_of
-from tocsin.detectors.events.scoring import Evidence, ScoredTree
+from tocsin.detectors.events.scoring import ScoredTree, Sign
 from tocsin.detectors.events.trees import Process
 from tocsin.findings import Entities, FalseAlarms, Finding, Reason, Tree, TreeNode, iso
 
@@ -29,7 +29,7 @@ def _name(process: Process) -> str:
     return process.name or f"process {process.pid}"
 
 
-def _reason(piece: Evidence, total: float, earlier: list[Evidence]) -> Reason:
+def _reason(piece: Sign, total: float, earlier: list[Sign]) -> Reason:
     event = piece.event
     sentence = f"{_name(piece.process)} {piece.text}" if piece.process else piece.text[0].upper() + piece.text[1:]
     quoted = event.text or event.image if event.action in ("start", "script", "service") else event.target

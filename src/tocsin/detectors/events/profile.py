@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import mmh3
 
-from tocsin.detectors.events.behaviour import Actor, Behaviour, behaviours_by_action, compiled
 from tocsin.detectors.events.event import REGISTRY_ACTIONS, Event
-from tocsin.detectors.events.normalise import decoded, file_name, place, plain, plain_key
-from tocsin.detectors.events.prefilter import Prefilter
 from tocsin.detectors.events.rarity import Habit
 from tocsin.detectors.events.tokens import change_token, change_tokens, start_tokens
 from tocsin.detectors.events.trees import Process
+from tocsin.rules.behaviour import Actor, Behaviour, behaviours_by_action, compiled
+from tocsin.rules.normalise import decoded, file_name, place, plain, plain_key
+from tocsin.rules.prefilter import Prefilter
 
 # Windows' own limit for a command line. Longer scripts are logged in pieces.
 _LONGEST_TEXT = 32_768

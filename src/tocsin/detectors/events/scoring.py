@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
 
-from tocsin.detectors.events.behaviour import HINT, SIGN
 from tocsin.detectors.events.event import Event
 from tocsin.detectors.events.ngram_model import NgramModel
 from tocsin.detectors.events.profile import Profile, command_matches, event_at, profile
 from tocsin.detectors.events.rarity import Baseline, Habit, Habits
 from tocsin.detectors.events.trees import Host, Process
+from tocsin.rules.behaviour import HINT, SIGN
 
 # A busy tree collects weak evidence by chance, so each further piece counts for less.
 _DECAY = 0.75
@@ -25,7 +25,7 @@ _MANY_FAILURES = 10
 _REMOTE_DESKTOP = "10"
 
 
-class Evidence(NamedTuple):
+class Sign(NamedTuple):
     """`process` is None for an event of the host's."""
 
     points: float
@@ -35,8 +35,8 @@ class Evidence(NamedTuple):
     event: Event
 
 
-class _Clue(NamedTuple):
-    """Evidence that refers to its process and event by position, so that equal trees can share it."""
+class _SharedSign(NamedTuple):
+    """A sign that refers to its process and event by position, so that equal trees can share it."""
 
     points: float
     text: str
@@ -51,7 +51,7 @@ class ScoredTree:
 
     host: Host
     processes: list[Process]
-    evidence: list[Evidence]
+    evidence: list[Sign]
     repeats: list[list[Process]] = field(default_factory=list)
     """Other trees that did the same."""
 
@@ -88,21 +88,19 @@ class _Surroundings:
         events, time = self._by_action[action], attrgetter("time")
         return events[bisect_left(events, start, key=time) : bisect_right(events, end, key=time)]
 
-    def support(self, own: list[Evidence], processes: list[Process]) -> Iterator[Evidence]:
+    def support(self, own: list[Sign], processes: list[Process]) -> Iterator[Sign]:
         moment = own[0].event.time
         for event in self._between("cleared", moment - _NEARBY, moment + _NEARBY)[:1]:
-            yield Evidence(HINT, "the Security log was cleared within five minutes", "T1070.001", None, event)
+            yield Sign(HINT, "the Security log was cleared within five minutes", "T1070.001", None, event)
         names = {process.name for process in processes if process.name}
         for event in self._between("service", moment - _NEARBY, moment + _NEARBY)[:20]:
             if command_matches(event) or any(name in event.text.lower() for name in names):
-                yield Evidence(SIGN, f"the service {event.target} was installed for it", "T1543.003", None, event)
+                yield Sign(SIGN, f"the service {event.target} was installed for it", "T1543.003", None, event)
                 break
         if len(failures := self._between("failed logon", moment - 2 * _NEARBY, moment)) >= _MANY_FAILURES:
-            yield Evidence(
-                HINT, f"{len(failures):,} logons failed in the ten minutes before", "T1110", None, failures[-1]
-            )
+            yield Sign(HINT, f"{len(failures):,} logons failed in the ten minutes before", "T1110", None, failures[-1])
         for event in self._between("logon", moment - _NEARBY, moment)[-1:]:
-            yield Evidence(HINT / 2, "a Remote Desktop logon came shortly before", "T1021.001", None, event)
+            yield Sign(HINT / 2, "a Remote Desktop logon came shortly before", "T1021.001", None, event)
 
 
 class Scorer:
@@ -111,25 +109,25 @@ class Scorer:
         self._baseline = Habits(baseline) if baseline else None
         self._routine = set(baseline.routine if baseline else ())
 
-    def _behaviours(self, profiles: tuple[Profile, ...]) -> list[_Clue]:
+    def _behaviours(self, profiles: tuple[Profile, ...]) -> list[_SharedSign]:
         """Each once, however often it recurs. What the baseline has seen is routine here."""
-        clues: dict[str, _Clue] = {}
+        shared: dict[str, _SharedSign] = {}
         for at, each in enumerate(profiles):
             for (behaviour, fingerprint), event in each.matches:
                 if fingerprint not in self._routine:
-                    clues.setdefault(
-                        behaviour.text, _Clue(behaviour.points, behaviour.text, behaviour.attack, at, event)
+                    shared.setdefault(
+                        behaviour.text, _SharedSign(behaviour.points, behaviour.text, behaviour.attack, at, event)
                     )
-        return list(clues.values())
+        return list(shared.values())
 
-    def _modelled(self, profiles: tuple[Profile, ...]) -> list[_Clue]:
+    def _modelled(self, profiles: tuple[Profile, ...]) -> list[_SharedSign]:
         log_odds, at = max((self._model.log_odds(each.tokens), at) for at, each in enumerate(profiles))
         if log_odds <= 0 or not (strongest := self._model.strongest(profiles[at].tokens)):
             return []
         text = f"resembles recorded attacks in {', '.join(strongest)}"
-        return [_Clue(min(_POINTS_PER_LOG_ODDS * log_odds, _MOST_MODEL_POINTS), text, "", at, -1)]
+        return [_SharedSign(min(_POINTS_PER_LOG_ODDS * log_odds, _MOST_MODEL_POINTS), text, "", at, -1)]
 
-    def _rare(self, profiles: tuple[Profile, ...], on_host: Habits) -> list[_Clue]:
+    def _rare(self, profiles: tuple[Profile, ...], on_host: Habits) -> list[_SharedSign]:
         """The greatest surprise of each relation."""
         habits, own, most = (
             (self._baseline, 0, _MOST_WITH_BASELINE) if self._baseline else (on_host, 1, _MOST_RARITY_POINTS)
@@ -141,7 +139,7 @@ class Scorer:
                     greatest[habit.relation] = max(greatest.get(habit.relation, (0.0, habit, at)), (bits, habit, at))
         total = sum(bits for bits, _, _ in greatest.values())
         return [
-            _Clue(
+            _SharedSign(
                 bits * min(_POINTS_PER_BIT, most / total),
                 _in_words(habit, habits.observations(habit) - own),
                 "",
@@ -159,7 +157,7 @@ class Scorer:
         on_host, surroundings = Habits(), _Surroundings(host.context)
         habits = {kinds: frozenset[Habit]().union(*(each.habits for each in kinds)) for kinds in alike}
         # An intruder must not make itself a habit. So repeats count once, and a tree with a sign only for itself.
-        suspects = {kinds for kinds in alike if any(clue.points >= SIGN for clue in self._behaviours(tuple(kinds)))}
+        suspects = {kinds for kinds in alike if any(sign.points >= SIGN for sign in self._behaviours(tuple(kinds)))}
         for kinds in alike.keys() - suspects:
             on_host.add(habits[kinds])
         scored = []
@@ -181,10 +179,10 @@ class Scorer:
             first_of_kind.setdefault(profile(process), process)
         profiles, processes = tuple(first_of_kind), list(first_of_kind.values())
 
-        def located(clues: list[_Clue]) -> list[Evidence]:
+        def located(shared: list[_SharedSign]) -> list[Sign]:
             return [
-                Evidence(*clue[:3], processes[clue.process], event_at(processes[clue.process], clue.event))
-                for clue in clues
+                Sign(*sign[:3], processes[sign.process], event_at(processes[sign.process], sign.event))
+                for sign in shared
             ]
 
         known = sorted(located(self._behaviours(profiles)), key=lambda piece: -piece.points)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from tocsin.detectors.events.event import NETWORK_ACTIONS, REGISTRY_ACTIONS, Event
-from tocsin.detectors.events.normalise import extension, file_name, place, plain, plain_key
+from tocsin.rules.normalise import extension, file_name, place, plain, plain_key
 
 MOST_CHANGES = 64
 _MOST_ARGUMENTS = 24

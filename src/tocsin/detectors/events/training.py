@@ -16,13 +16,13 @@ from tocsin.detectors.events.model import FEATURE_VERSION, Parts, pack, unpack
 from tocsin.detectors.events.ngram_model import NgramModel
 from tocsin.detectors.events.reading import read_hosts
 from tocsin.detectors.events.trees import Host
-from tocsin.detectors.labelled_files import Collection, labels_of
-from tocsin.detectors.labels import HARMLESS_WORDS
-from tocsin.detectors.trainer import Trainer, TrainOptions
+from tocsin.detectors.learning.labelled_files import Collection, labels_of
+from tocsin.detectors.learning.labels import HARMLESS_WORDS
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions
 from tocsin.errors import TocsinError
 from tocsin.intake.walk import Walker
-from tocsin.learn.dataset import Dataset, Fitted, Predictions
-from tocsin.learn.modelfile import Model
+from tocsin.learn.data.dataset import Dataset, Fitted, Predictions
+from tocsin.models.modelfile import Model
 
 _METHOD = "ngrams"
 _HARMLESS_WORDS = HARMLESS_WORDS | {"background"}

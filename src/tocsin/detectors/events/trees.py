@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from tocsin.detectors.events.event import HOST_ACTIONS, Event
-from tocsin.detectors.events.normalise import file_name, place
+from tocsin.rules.normalise import file_name, place
 
 # One log's record of a moment can trail another's by seconds.
 _LAG = 15_000_000

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from tocsin.detectors.events.event import FILE_ACTIONS, HOST_ACTIONS, NETWORK_ACTIONS, REGISTRY_ACTIONS, Event
-from tocsin.detectors.events.normalise import file_name
 from tocsin.detectors.events.readers.log import Log
+from tocsin.rules.normalise import file_name
 
 _AUDITPOL = 'auditpol /set /subcategory:"{}" /success:enable'
 _COMMAND_LINES = (

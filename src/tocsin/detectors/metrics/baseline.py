@@ -1,20 +1,12 @@
 """Judges in a model file, one for each series."""
 
-from collections.abc import Iterable
-from pathlib import Path
-
+from tocsin.detectors.metrics import KIND
 from tocsin.detectors.metrics.judges import JUDGES, Judge
 from tocsin.detectors.metrics.series import Series
 from tocsin.errors import TocsinError
-from tocsin.learn import modelfile
-from tocsin.learn.modelfile import Card, Manifest, Model
+from tocsin.models.modelfile import Card, Manifest, Model
 
-SHIPPED_MODEL = Path(__file__).with_name("metrics.model")
-
-
-def given_baseline(paths: Iterable[str]) -> Model | None:
-    path = modelfile.last_of_kind(map(Path, paths), "metrics")
-    return modelfile.load(path, feature_version=1) if path else None
+SHIPPED_MODEL = KIND.shipped["metrics"]
 
 
 def to_model(judges: dict[str, Judge], card: Card) -> Model:

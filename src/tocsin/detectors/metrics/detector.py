@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tocsin.detectors import method_for
 from tocsin.detectors.base import Detector, Recording
-from tocsin.detectors.metrics import baseline, memory, states
+from tocsin.detectors.metrics import KIND, CounterOptions, baseline, memory, states
 from tocsin.detectors.metrics.incidents import incidents_in
 from tocsin.detectors.metrics.judges import JUDGES, HabitJudge, Judge, learning_samples
 from tocsin.detectors.metrics.reading import listed, read_series
 from tocsin.detectors.metrics.report import finding_for
 from tocsin.detectors.metrics.series import FAST_SECONDS, Floats, Series, interval_of
-from tocsin.detectors.scan_methods import method_for
 from tocsin.findings import Coverage, Finding
-from tocsin.learn import modelfile
-from tocsin.learn.calibration import Calibration
+from tocsin.models import choice, modelfile
+from tocsin.models.thresholds import Thresholds
 from tocsin.options import ScanOptions
 from tocsin.phrases import counted, lasting
 
@@ -42,8 +42,8 @@ class Watched:
 class MetricsDetector(Detector[Watched]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        self._judge_class = JUDGES[method_for("metrics", options.method) or HabitJudge.method]
-        self._baseline = baseline.given_baseline(options.models)
+        self._judge_class = JUDGES[method_for(KIND, options.method) or HabitJudge.method]
+        self._baseline = choice.chosen(options.models, KIND.name)
         self._shipped = modelfile.load(baseline.SHIPPED_MODEL)
 
     def read(self, recording: Recording) -> Iterator[Watched]:
@@ -60,7 +60,7 @@ class MetricsDetector(Detector[Watched]):
             yield watched
         if too_short:
             longest = max(too_short, key=len)
-            needed = learning_samples(longest.times, self.options.learn)
+            needed = learning_samples(longest.times, self.options.of(CounterOptions).learn)
             cause = (
                 f"too little data: {counted(len(longest), 'sample')}, where learning alone takes {needed:,} "
                 f"({lasting(needed * interval_of(longest.times))}); record for longer, or pass --model or --learn"
@@ -72,7 +72,7 @@ class MetricsDetector(Detector[Watched]):
         """None if there is no baseline for the series and nothing would be left after learning from it."""
         if self._baseline and (judge := baseline.judge_for(series, self._baseline, alone=alone)):
             return Watched(series, judge, 0)
-        learned = learned or learning_samples(series.times, self.options.learn)
+        learned = learned or learning_samples(series.times, self.options.of(CounterOptions).learn)
         if len(series) <= learned:
             return None
         return Watched(series, self._judge_class.learn_unvetted(series.first(learned)), learned)
@@ -81,13 +81,16 @@ class MetricsDetector(Detector[Watched]):
         results = batch.results()
         credentials = self.credentials(batch.judge, interval_of(batch.series.times))
         found = [finding_for(one, batch.series, results, batch.judge, *credentials) for one in incidents_in(results)]
+        if budget := KIND.budget(self.options):
+            # The margins are fixed, so a budget can only leave out the incidents that are too common for it.
+            found = [one for one in found if not one.false_alarms or one.false_alarms.rate <= budget]
         return sorted(found, key=lambda finding: -finding.score)
 
-    def credentials(self, judge: Judge, interval: float) -> tuple[str, Calibration | None]:
+    def credentials(self, judge: Judge, interval: float) -> tuple[str, Thresholds]:
         """The model's name, and its false-alarm rates where they were measured: the default method on slow samples."""
         is_measured = isinstance(judge, HabitJudge) and interval >= FAST_SECONDS
         name = self._baseline.name if self._baseline else f"metrics-{judge.method} {self._shipped.digest[:12]}"
-        return name, self._shipped.calibration if is_measured else None
+        return name, Thresholds(calibration=self._shipped.calibration if is_measured else None, per=KIND.unit)
 
     def features(self, batch: Watched) -> pl.DataFrame:
         series = batch.series

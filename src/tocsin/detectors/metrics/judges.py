@@ -12,7 +12,7 @@ from tocsin.detectors.metrics.normal import ceiling_of, deviation_of, least_chan
 from tocsin.detectors.metrics.series import FAST_SECONDS, Floats, Series, interval_of
 from tocsin.detectors.metrics.states import LoadStates
 from tocsin.errors import TocsinError
-from tocsin.learn.calibration import Calibration
+from tocsin.models.calibration import Calibration
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from tocsin.detectors.base import Recording
+from tocsin.detectors.metrics import CounterOptions
 from tocsin.detectors.metrics.series import Series
 from tocsin.errors import InputError
 from tocsin.options import ScanOptions
@@ -17,7 +18,7 @@ _SAMPLES_AT_A_SEAM = 2
 
 
 def read_series(recording: Recording, options: ScanOptions) -> list[Series]:
-    """The CPU's series where there are any, or else all; `options.counters` chooses others."""
+    """The CPU's series where there are any, or else all; `options.of(CounterOptions).counters` chooses others."""
     pieces: dict[tuple[str, bool], list[Series]] = {}
     for part in recording.parts:
         with part.reading():
@@ -36,7 +37,7 @@ def read_series(recording: Recording, options: ScanOptions) -> list[Series]:
         for part in readable:
             part.coverage.refuse(next(iter(part.coverage.notes), "it has no numeric samples"))
         return []
-    chosen = _choose(everything, options.counters)
+    chosen = _choose(everything, options.of(CounterOptions).counters)
     share = "" if len(chosen) == len(everything) else f" ({len(chosen)} of {len(everything)}; --counter chooses others)"
     for part in readable:
         part.coverage.note(f"series chosen: {listed(chosen)}{share}")

@@ -10,9 +10,9 @@ from tocsin.detectors.metrics import memory, states
 from tocsin.detectors.metrics.incidents import Incident
 from tocsin.detectors.metrics.judges import UNLIKELY, ClassicJudge, Judge
 from tocsin.detectors.metrics.series import Floats, Series
-from tocsin.findings import Curve, Entities, FalseAlarms, Finding, Reason, iso, stable_id
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.hmm import Symbols
+from tocsin.findings import Curve, Entities, Finding, Reason, iso, stable_id
+from tocsin.learn.sequences.hmm import Symbols
+from tocsin.models.thresholds import Thresholds
 from tocsin.phrases import counted, lasting
 
 _CURVE_POINTS = 240
@@ -27,7 +27,7 @@ def finding_for(
     results: Floats,
     judge: Judge,
     model: str,
-    calibration: Calibration | None = None,
+    thresholds: Thresholds | None = None,
     processes: list[tuple[str, float]] | None = None,
 ) -> Finding:
     """`results` has a row for each sample of `series`. `processes` are the busiest, where `series` has none."""
@@ -77,7 +77,7 @@ def finding_for(
         start=iso(series.moment(incident.first)),
         end=iso(series.moment(incident.last)),
         attack=["T1496"] if is_sustained and series.is_cpu else [],
-        false_alarms=FalseAlarms(float(calibration.rate(strength)), "series-day") if calibration else None,
+        false_alarms=thresholds.false_alarms(strength) if thresholds else None,
         model=model,
         entities=Entities(hosts=[series.host] if series.host else []),
         details={

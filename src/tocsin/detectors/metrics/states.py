@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.detectors.metrics.series import Floats, Series
-from tocsin.learn.hmm import HiddenMarkovModel, Symbols
+from tocsin.learn.sequences.hmm import HiddenMarkovModel, Symbols
 
 SYMBOLS = 12
 NAMES = ("light", "medium", "heavy")

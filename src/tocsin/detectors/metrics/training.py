@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.detectors.metrics import baseline, memory
 from tocsin.detectors.metrics.judges import JUDGES, HabitJudge
 from tocsin.detectors.metrics.reading import read_series
-from tocsin.detectors.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.errors import InputError, TocsinError
-from tocsin.learn.modelfile import Card, Model
+from tocsin.models.modelfile import Card, Model
 from tocsin.phrases import counted, lasting
 
 _FEWEST_SAMPLES = 2 * memory.TAIL

@@ -1,13 +1,14 @@
 """The network detector."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
+from tocsin.detectors import method_for
 from tocsin.detectors.base import Detector, Recording
-from tocsin.detectors.network import flow_features, thresholds
+from tocsin.detectors.network import KIND, flow_features, thresholds
 from tocsin.detectors.network.community_id import community_ids
 from tocsin.detectors.network.habits import Habits
 from tocsin.detectors.network.health import health_curve
@@ -18,27 +19,26 @@ from tocsin.detectors.network.signs import outliers
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.tables import PROTOCOLS
 from tocsin.detectors.network.traffic import Traffic, read_traffic
-from tocsin.detectors.scan_methods import method_for
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
-from tocsin.learn import modelfile
+from tocsin.models import choice, modelfile
+from tocsin.models.thresholds import Thresholds
 from tocsin.options import ScanOptions
 
 
 class NetworkDetector(Detector[Traffic]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        path = modelfile.last_of_kind(map(Path, options.models), "network")
-        self._has_baseline = path is not None
-        self.notes = [] if path else ["no baseline: hosts and periods were compared within this input"]
-        self._model = modelfile.load(path or thresholds.SHIPPED_MODEL, feature_version=flow_features.VERSION)
-        if self._model.calibration is None:
-            raise TocsinError(f"{path}: damaged model file: it has no calibration")
-        self._calibration = self._model.calibration
-        self._threshold = self._model.manifest.thresholds["suspicious"]
-        if options.false_alarms is not None:
-            self._threshold = thresholds.site_threshold(self._calibration, options.false_alarms)
-        self._method = method_for("network", options.method)
+        baseline = choice.chosen(options.models, KIND.name, flow_features.VERSION)
+        self._has_baseline = baseline is not None
+        self.notes = [] if baseline else ["no baseline: hosts and periods were compared within this input"]
+        self._model = baseline or modelfile.load(thresholds.SHIPPED_MODEL)
+        if (calibration := self._model.calibration) is None:
+            raise TocsinError("the baseline of traffic is damaged: it has no calibration")
+        self._thresholds = Thresholds.of(self._model, KIND.unit)
+        if budget := KIND.budget(options):
+            self._thresholds = replace(self._thresholds, suspicious=thresholds.site_threshold(calibration, budget))
+        self._method = method_for(KIND, options.method)
         if self._method:
             outliers.check_method(self._method)
         self._outlier_model: Any = None
@@ -58,8 +58,8 @@ class NetworkDetector(Detector[Traffic]):
 
     def judge(self, scene: Scene) -> list[HostFinding]:
         return [
-            HostFinding(finding_for(incident, scene, self._calibration, self._model.name), incident.behaviour)
-            for incident in shortlist(find_incidents(scene), self._threshold)
+            HostFinding(finding_for(incident, scene, self._thresholds, self._model.name), incident.behaviour)
+            for incident in shortlist(find_incidents(scene), self._thresholds.suspicious)
         ]
 
     def features(self, batch: Traffic) -> pl.DataFrame:
@@ -86,7 +86,7 @@ class NetworkDetector(Detector[Traffic]):
             uid=batch.uids.gather(scene.flows["row"]),
             source=pl.lit(batch.source),
         )
-        flagged = evidence >= self._model.manifest.thresholds.get("flow", self._threshold)
+        flagged = evidence >= self._model.manifest.thresholds.get("flow", self._thresholds.suspicious)
         context = flow_features.flow_features(scene).drop(flow_features.OWN)
         return table.hstack(context).with_columns(evidence, flagged=flagged)
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.survey import window_seconds
-from tocsin.learn.change_points import abnormality, change_evidence
+from tocsin.learn.sequences.change_points import abnormality, change_evidence
 
 COMPARED_WINDOWS = 10
 ENTROPIES = {"src": "source addresses", "dst": "destination addresses", "dst_port": "destination ports"}

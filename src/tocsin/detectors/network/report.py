@@ -8,8 +8,8 @@ import polars as pl
 from tocsin.detectors.network.community_id import community_ids
 from tocsin.detectors.network.incidents import Incident
 from tocsin.detectors.network.signs.scene import Scene
-from tocsin.findings import Curve, Entities, FalseAlarms, Finding, Reason, iso, stable_id
-from tocsin.learn.calibration import Calibration
+from tocsin.findings import Curve, Entities, Finding, Reason, iso, stable_id
+from tocsin.models.thresholds import Thresholds
 from tocsin.phrases import counted, lasting
 
 _MOST_PEERS = 20
@@ -19,7 +19,7 @@ _CURVE_POINTS = 120
 _POINTS_AT_HALF = 3
 
 
-def finding_for(incident: Incident, scene: Scene, calibration: Calibration, model: str) -> Finding:
+def finding_for(incident: Incident, scene: Scene, thresholds: Thresholds, model: str) -> Finding:
     traffic, lead = scene.traffic, incident.lead
     host = scene.text(lead.host)
     flows = scene.flows.filter(incident.flows)
@@ -42,7 +42,7 @@ def finding_for(incident: Incident, scene: Scene, calibration: Calibration, mode
         start=iso(traffic.moment(first)),
         end=iso(traffic.moment(last)),
         attack=list(dict.fromkeys(sign.attack for sign in incident.signs)),
-        false_alarms=FalseAlarms(float(calibration.rate(incident.points)), "host-day"),
+        false_alarms=thresholds.false_alarms(incident.points),
         model=model,
         entities=Entities(
             addresses=[host, *map(scene.text, involved)],

@@ -1,20 +1,17 @@
 """From a budget of false incidents per host and day to a number of points."""
 
-import math
-from pathlib import Path
-
-import numpy as np
 import polars as pl
 
+from tocsin.detectors.network import KIND
 from tocsin.detectors.network.incidents import Incident
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.traffic import DAY
-from tocsin.errors import TocsinError
-from tocsin.learn import modelfile
-from tocsin.learn.calibration import Calibration
+from tocsin.models import modelfile
+from tocsin.models.calibration import Calibration
+from tocsin.models.thresholds import Thresholds
 
 DEFAULT_BUDGET = 0.25
-SHIPPED_MODEL = Path(__file__).with_name("network.model")
+SHIPPED_MODEL = KIND.shipped["network"]
 
 # A host with fewer flows than this is a passer-by, and adds no exposure.
 _FLOWS_OF_A_HOST = 20
@@ -41,10 +38,5 @@ def site_threshold(calibration: Calibration, budget: float) -> float:
 
 
 def threshold(calibration: Calibration, budget: float) -> float:
-    """Below the least rate that was measured, a point is taken for what it is meant to be: a halving."""
-    if not budget > 0:
-        raise TocsinError("--false-alarms must be above 0")
-    least = float(calibration.rates[-1])
-    if budget >= least:
-        return calibration.threshold(budget)
-    return float(np.max(calibration.scores)) + math.log2(least / budget)
+    """A point of evidence is meant to halve the rate of false alarms."""
+    return Thresholds.within(calibration, budget, halving=1).suspicious

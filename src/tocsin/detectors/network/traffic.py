@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tocsin.detectors.base import Part, Recording
+from tocsin.detectors.network import TrafficOptions
 from tocsin.detectors.network.addresses import Addresses, Mask, local_addresses, parse_networks
 from tocsin.detectors.network.files import Outline, by_pair, captures, read_file
 from tocsin.intake.source import Source
@@ -71,7 +72,7 @@ class Traffic:
 
 
 def read_traffic(recording: Recording, options: ScanOptions) -> Iterator[Traffic]:
-    parse_networks(options.local)
+    parse_networks(options.of(TrafficOptions).local)
     outlines, flows = zip(*(read_file(part, options) for part in recording.parts), strict=True)
     for numbers, blank in blank_captures(list(outlines), options):
         traffic = blank.filled([blank.coded(flows[number]) for number in numbers])
@@ -87,7 +88,9 @@ def blank_captures(outlines: list[Outline], options: ScanOptions) -> Iterator[tu
         texts = pl.concat(file.pairs[side].unique() for file in files for side in ("src", "dst")).unique()
         addresses, codes = Addresses.code(texts)
         code_of = pl.DataFrame({"text": texts.cast(pl.String), "code": codes})
-        local, note = local_addresses(addresses, _coded_pairs(files, code_of), parse_networks(options.local))
+        local, note = local_addresses(
+            addresses, _coded_pairs(files, code_of), parse_networks(options.of(TrafficOptions).local)
+        )
         first, parts = min(file.first for file in files), [file.part for file in files]
         traffic = Traffic(
             source=_common_name(parts),

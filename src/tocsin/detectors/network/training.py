@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.detectors.network import flow_features, thresholds
 from tocsin.detectors.network.habits import Habits
 from tocsin.detectors.network.incidents import Incident, evidence_by_flow, find_incidents
 from tocsin.detectors.network.signs import outliers
 from tocsin.detectors.network.signs.scene import Scene
 from tocsin.detectors.network.traffic import read_traffic
-from tocsin.detectors.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.errors import TocsinError
-from tocsin.learn import modelfile
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.modelfile import Card, Manifest, Model
+from tocsin.models import modelfile
+from tocsin.models.calibration import Calibration
+from tocsin.models.modelfile import Card, Manifest, Model
 from tocsin.phrases import counted
 
 FLOW_FALSE_ALARMS = 0.01

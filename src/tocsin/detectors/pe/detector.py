@@ -12,23 +12,26 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from tocsin.detectors.base import Detector, Recording
-from tocsin.detectors.pe import evidence, published
-from tocsin.detectors.pe.ember import EMBER2024
-from tocsin.detectors.pe.record import Record
-from tocsin.detectors.pe.rows import read_rows, vectorised
-from tocsin.detectors.pe.specimen import Specimen, read_specimen
-from tocsin.detectors.pe.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
+from tocsin.detectors.pe import KIND
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.features.record import Record
+from tocsin.detectors.pe.judging import evidence, published
+from tocsin.detectors.pe.judging.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
+from tocsin.detectors.pe.reading.rows import read_rows, vectorised
+from tocsin.detectors.pe.reading.specimen import Specimen, read_specimen
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage, Entities, Finding, stable_id
 from tocsin.intake.source import Source
-from tocsin.learn import modelfile
 from tocsin.learn.correction import Correction
+from tocsin.links.options import ListOptions
+from tocsin.models import choice, modelfile
 from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from tocsin.detectors.families import FamilyJudge
+    from tocsin.detectors.learning.adapting import Learner
+    from tocsin.detectors.learning.families import FamilyJudge
 
 _SHA256 = re.compile(r"\b[0-9a-f]{64}\b")
 _ROWS_AT_ONCE = 1000
@@ -51,34 +54,42 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
 
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        self._allowed = _allowed_hashes(options.allow)
-        self._given: VerdictModel | None = None
+        self._allowed = _allowed_hashes(options.of(ListOptions).allow)
+        self._budget = KIND.budget(options)
         self._families: FamilyJudge | None = None
-        for path in map(Path, options.models):
-            if (manifest := modelfile.peek(path)) is None:
-                self._given = EmberModel(path)
-            elif manifest.kind == "pe" and manifest.features == "views":
-                from tocsin.detectors.families import FamilyJudge
+        if families := choice.chosen(options.models, KIND.name, fits=lambda model: model.features == "views"):
+            from tocsin.detectors.learning.families import FamilyJudge
 
-                self._families = FamilyJudge(modelfile.load(path, feature_version=1), "program")
-            elif manifest.kind == "pe":
-                self._given = TrainedModel(modelfile.load(path, feature_version=1))
+            self._families = FamilyJudge(families, KIND.unit, self._budget)
+        self._why_no_model: str | None = None
+        self._given = self._given_model()
+
+    def _given_model(self) -> VerdictModel | None:
+        for path in reversed(self.options.models):
+            if modelfile.peek(Path(path)) is None:
+                return EmberModel(Path(path))
+            if trained := choice.chosen([path], KIND.name, fits=lambda model: model.features != "views"):
+                return TrainedModel(trained)
+        return None
 
     @cached_property
-    def verdicts(self) -> VerdictModel | str:
-        """The model, or why there is none. A failed download is not tried again for each file."""
-        if not isinstance(model := self._base_model(), str):
-            model.correction = Correction.among(self.options.models, "pe", model.name)
-            model.name = model.correction.name if model.correction else model.name
+    def verdicts(self) -> VerdictModel | None:
+        """None if a family model gives the verdicts, or the download failed, which is not tried again for each file."""
+        if not self._given and self._families and self._families.knows_harmless:
+            return None
+        try:
+            model = self._given or EmberModel(published.pull(offline=self.options.offline))
+        except TocsinError as error:
+            self._why_no_model = f"there is no model to judge programs with: {error}; {published.HOW_TO_GET}"
+            return None
+        model.correction = Correction.among(self.options.models, KIND.name, model.name)
+        model.name = model.correction.name if model.correction else model.name
         return model
 
-    def _base_model(self) -> VerdictModel | str:
-        if self._given or (self._families and self._families.knows_harmless):
-            return self._given or ""
-        try:
-            return EmberModel(published.pull(offline=self.options.offline))
-        except TocsinError as error:
-            return f"there is no model to judge programs with: {error}; {published.HOW_TO_GET}"
+    def learner(self) -> Learner | None:
+        from tocsin.detectors.pe.adapting import learner_for
+
+        return learner_for(self.verdicts) if self.verdicts else None
 
     def read(self, recording: Recording) -> Iterator[Sighting | list[Record]]:
         first = recording.parts[0]
@@ -102,7 +113,7 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
         if isinstance(batch, list):
             records, subjects = batch, [record.sha256 for record in batch]
         elif self.options.views or not batch.specimen.program:
-            from tocsin.detectors.families import sample_frame
+            from tocsin.detectors.learning.families import sample_frame
             from tocsin.detectors.pe import views
 
             return sample_frame([views.observe(batch.specimen, views.checked(self.options.views))])
@@ -132,16 +143,16 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
             if not self._families:
                 raise InputError("a listing or picture of a program can be judged only by a family model; pass --model")
             return None
-        if isinstance(model := self.verdicts, str):
-            if model and self._families:
+        if (model := self.verdicts) is None:
+            if self._why_no_model and self._families:
                 sighting.coverage[0].note("only its family was judged, not whether it is malicious")
-            elif model:
-                sighting.coverage[0].refuse(model)
+            elif self._why_no_model:
+                sighting.coverage[0].refuse(self._why_no_model)
                 facts = evidence.details(program)
                 for line in [*facts["evidence"], f"SHA-256 {facts['sha256']}, imphash {facts['imphash'] or 'none'}"]:
                     sighting.coverage[0].note(line)
             return None
-        judgement = model.judge(program.record, self.options.false_alarms, self.options.all)
+        judgement = model.judge(program.record, self._budget, self.options.all)
         finding = _blank_finding(sighting.specimen.name, program.record.sha256, model.name)
         finding.score, finding.verdict, finding.false_alarms, finding.reasons, label = judgement
         finding.title = _TITLES.get(judgement.verdict, "Below the threshold for programs")
@@ -155,7 +166,7 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
         sample = views.observe(sighting.specimen, views.checked(judge.views))
         for note in sample.notes:
             sighting.coverage[0].note(note)
-        (family,) = judge.judge([sample], self.options.false_alarms, self.options.all)
+        (family,) = judge.judge([sample], self.options.all)
         if finding is None:
             finding = _blank_finding(sample.name, sample.identity, judge.name)
             finding.score, finding.verdict, finding.title, finding.reasons, finding.false_alarms, _ = family

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from tocsin.detectors.base import Recording
-from tocsin.detectors.labelled_files import Collection
+from tocsin.detectors.learning.labelled_files import Collection
 from tocsin.detectors.pe import views
-from tocsin.detectors.pe.specimen import read_specimen
+from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.intake.walk import Walker
-from tocsin.learn import modelfile
-from tocsin.learn.index import Index
-from tocsin.learn.samples import Sample
+from tocsin.learn.data.samples import Sample
+from tocsin.learn.similarity.index import Index
+from tocsin.models import modelfile
 from tocsin.options import ScanOptions
 
 

@@ -9,27 +9,27 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tocsin.detectors import families
 from tocsin.detectors.base import Recording
-from tocsin.detectors.labelled_files import Collection, labels_of
-from tocsin.detectors.labels import harmless_label
+from tocsin.detectors.learning import families
+from tocsin.detectors.learning.labelled_files import Collection, labels_of
+from tocsin.detectors.learning.labels import harmless_label
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions
 from tocsin.detectors.pe import views
-from tocsin.detectors.pe.call_graph import call_graph, write_graphml
-from tocsin.detectors.pe.code import disassemble
-from tocsin.detectors.pe.compact import COMPACT
-from tocsin.detectors.pe.ember import EMBER2024
-from tocsin.detectors.pe.specimen import read_specimen
+from tocsin.detectors.pe.features.compact import COMPACT
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.judging.verdict import EmberModel
+from tocsin.detectors.pe.reading.call_graph import call_graph, write_graphml
+from tocsin.detectors.pe.reading.code import disassemble
+from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.detectors.pe.training_rows import load_rows
-from tocsin.detectors.pe.verdict import EmberModel
-from tocsin.detectors.trainer import Trainer, TrainOptions
 from tocsin.errors import TocsinError
 from tocsin.intake import limits
 from tocsin.intake.output import replacing
 from tocsin.intake.walk import Walker
-from tocsin.learn.dataset import Dataset, Fitted
+from tocsin.learn.data.dataset import Dataset, Fitted
+from tocsin.learn.data.samples import Sample
 from tocsin.learn.families import OWN_METHODS, FamilyModel
-from tocsin.learn.modelfile import Model
-from tocsin.learn.samples import Sample
+from tocsin.models.modelfile import Model
 
 _EXPORTED_CODE_BYTES = 8 * limits.MIB
 

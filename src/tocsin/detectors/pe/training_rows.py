@@ -8,20 +8,20 @@ import mmh3
 import numpy as np
 
 from tocsin.detectors.base import Part, Recording
-from tocsin.detectors.labelled_files import Collection
-from tocsin.detectors.labels import harmless_label
-from tocsin.detectors.pe.columns import FeatureSet
-from tocsin.detectors.pe.compact import COMPACT
-from tocsin.detectors.pe.ember import EMBER2024
-from tocsin.detectors.pe.record import Record
-from tocsin.detectors.pe.rows import read_rows, vectorised
-from tocsin.detectors.pe.specimen import read_specimen
-from tocsin.detectors.pe.verdict import feature_set
-from tocsin.detectors.trainer import TrainOptions
+from tocsin.detectors.learning.labelled_files import Collection
+from tocsin.detectors.learning.labels import harmless_label
+from tocsin.detectors.learning.trainer import TrainOptions
+from tocsin.detectors.pe.features.columns import FeatureSet
+from tocsin.detectors.pe.features.compact import COMPACT
+from tocsin.detectors.pe.features.ember import EMBER2024
+from tocsin.detectors.pe.features.record import Record
+from tocsin.detectors.pe.judging.verdict import feature_set
+from tocsin.detectors.pe.reading.rows import read_rows, vectorised
+from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage
-from tocsin.learn.dataset import Dataset
-from tocsin.learn.disk_rows import DiskRows
+from tocsin.learn.data.dataset import Dataset
+from tocsin.learn.data.disk_rows import DiskRows
 
 # Small enough to stay in the processor's cache, and to be freed before the garbage collector looks at it twice.
 _ROWS_AT_ONCE = 64

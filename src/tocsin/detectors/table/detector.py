@@ -2,38 +2,33 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from tocsin.detectors.base import Detector, Recording
+from tocsin.detectors.table import KIND
 from tocsin.detectors.table.read import Table, read_tables
 from tocsin.detectors.table.training import TRAINER
 from tocsin.errors import TocsinError
-from tocsin.findings import FalseAlarms, Finding, Reason, stable_id
-from tocsin.learn import modelfile
+from tocsin.findings import Finding, Reason, stable_id
 from tocsin.learn.arrays import dense
-from tocsin.learn.encoding import match_columns
+from tocsin.learn.columns.encoding import match_columns
 from tocsin.learn.predictor import Contribution, Predictor
+from tocsin.models import choice, modelfile
+from tocsin.models.thresholds import Thresholds
 
 
 class TableDetector(Detector[Table]):
     @cached_property
     def model(self) -> modelfile.Model:
-        if (path := modelfile.last_of_kind(map(Path, self.options.models), "table")) is None:
+        if (model := choice.chosen(self.options.models, KIND.name, TRAINER.feature_version)) is None:
             raise TocsinError("a table needs --model, with a model from `tocsin train table`")
-        return modelfile.load(path, kind="table", feature_version=TRAINER.feature_version)
+        return model
 
     @cached_property
     def predictor(self) -> Predictor:
         return Predictor.from_model(self.model)
-
-    @property
-    def _threshold(self) -> float:
-        if self.options.false_alarms and self.model.calibration:
-            return self.model.calibration.threshold(self.options.false_alarms)
-        return self.model.manifest.thresholds.get("suspicious", np.inf)
 
     def read(self, recording: Recording) -> Iterator[Table]:
         return read_tables(recording)
@@ -48,18 +43,19 @@ class TableDetector(Detector[Table]):
         numbers, rows = self._typed(batch)
         if rows.is_empty():
             return
-        predictor, calibration, source = self.predictor, self.model.calibration, batch.part.source.name
+        predictor, source = self.predictor, batch.part.source.name
+        thresholds = Thresholds.of(self.model, KIND.unit, KIND.budget(self.options))
         predictions = predictor.predict(rows)
-        flagged = predictions.scores >= self._threshold
+        flagged = predictions.scores >= thresholds.suspicious
         labels = predictions.labels(predictor.harmless, flagged)
-        if calibration is None:
+        if thresholds.calibration is None:
             batch.part.coverage.note(
                 "the model knows no harmless class, so it flags nothing; --all lists each row's class"
             )
         shown = np.flatnonzero(flagged | self.options.all)
         explained = iter(predictor.explain(rows[np.flatnonzero(flagged)]) if flagged.any() else ())
-        rates = calibration.rate(predictions.scores).tolist() if calibration else None
-        for at, row in zip(shown.tolist(), rows[shown].iter_rows(named=True), strict=True):
+        rates = thresholds.each_false_alarms(predictions.scores[shown])
+        for at, rate, row in zip(shown.tolist(), rates, rows[shown].iter_rows(named=True), strict=True):
             label = str(labels[at])
             title = "Unlike the normal rows" if flagged[at] else "Like the normal rows"
             yield Finding(
@@ -71,7 +67,7 @@ class TableDetector(Detector[Table]):
                 score=float(predictions.scores[at]),
                 title=f"Classed as {label}" if predictor.classes else title,
                 reasons=[_reason(each, row[each.column]) for each in next(explained)] if flagged[at] else [],
-                false_alarms=FalseAlarms(rates[at], "row") if rates else None,
+                false_alarms=rate,
                 model=self.model.name,
                 details={"label": label} if predictor.classes else {},
             )

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tocsin.detectors.labels import clean_labels, harmless_label
+from tocsin.detectors.learning.labels import clean_labels, harmless_label
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.detectors.table.read import Table, read_tables
-from tocsin.detectors.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.errors import InputError, TocsinError
 from tocsin.intake.layout import key
 from tocsin.intake.times import parse_times
-from tocsin.learn.dataset import Dataset
+from tocsin.learn.data.dataset import Dataset
 
 # A column with no more than this share of words among its numbers is a numeric one with slips in it.
 _STRAY_WORDS = 0.02

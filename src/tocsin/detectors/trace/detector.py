@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from tocsin.detectors.base import Detector, Part, Recording
-from tocsin.detectors.families import FamilyJudge, sample_frame
+from tocsin.detectors.learning.families import FamilyJudge, sample_frame
+from tocsin.detectors.trace import KIND
 from tocsin.detectors.trace.reading import read_traces
 from tocsin.detectors.trace.trace import Trace, checked, observe
 from tocsin.errors import InputError
 from tocsin.findings import Entities, Finding, stable_id
 from tocsin.intake.layout import find_layout
-from tocsin.learn import modelfile
+from tocsin.models import choice
 from tocsin.options import ScanOptions
 
 _TRACES_AT_ONCE = 256
@@ -28,9 +28,8 @@ class Traces(NamedTuple):
 class TraceDetector(Detector[Traces]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        path = modelfile.last_of_kind(map(Path, options.models), "trace")
-        model = modelfile.load(path, feature_version=1) if path else None
-        self._judge = FamilyJudge(model, "trace") if model else None
+        model = choice.chosen(options.models, KIND.name)
+        self._judge = FamilyJudge(model, KIND.unit, KIND.budget(options)) if model else None
         self._trained_columns = model.manifest.settings.get("reading", {}).get("sequences", ()) if model else ()
 
     def read(self, recording: Recording) -> Iterator[Traces]:
@@ -52,7 +51,7 @@ class TraceDetector(Detector[Traces]):
         samples = [observe(trace, checked(self._judge.views)) for trace in batch.traces]
         if not all(view.sketch.any() for sample in samples for view in sample.views.values()):
             raise InputError("the model needs register values, and this trace has none")
-        verdicts = self._judge.judge(samples, self.options.false_alarms, self.options.all)
+        verdicts = self._judge.judge(samples, self.options.all)
         for trace, sample, verdict in zip(batch.traces, samples, verdicts, strict=True):
             if self._judge.unfamiliar_share(sample) > 0.5:
                 batch.part.coverage.fall_short(

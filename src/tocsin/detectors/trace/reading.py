@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tocsin.detectors.base import Part
+from tocsin.detectors.trace import TraceOptions
 from tocsin.detectors.trace.emulation import emulate
 from tocsin.detectors.trace.registers import read_registers
 from tocsin.detectors.trace.report import read_report
@@ -16,7 +17,7 @@ from tocsin.options import ScanOptions
 
 
 def _emulated(part: Part, options: ScanOptions, export: Path | None) -> Trace:
-    if not options.emulate:
+    if not options.of(TraceOptions).emulate:
         raise InputError("it is a program, not a trace; --emulate makes a trace from it")
     lines = emulate(part.source, part.coverage)
     trace = read_registers(part.source.name, lines, part.coverage)

@@ -2,8 +2,11 @@
 
 import re
 
+from tocsin.detectors.base import Part
+from tocsin.detectors.trace import KIND, TraceOptions
 from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import HEAD_BYTES, Source
+from tocsin.options import ScanOptions
 
 # A report's behaviour can begin far past the head, so its first sections must do.
 _REPORT = re.compile(r'"behavior"\s*:\s*\{|"info"\s*:\s*\{(?=.{0,3000}"(started|package)")(?=.{0,3000}"machine")', re.S)
@@ -39,6 +42,12 @@ def recognise(source: Source, forced: bool) -> str | None:
     named = set(map(key, SEQUENCE_COLUMNS))
     layout = find_layout(source, lambda cells: not named.isdisjoint(map(key, cells))) or find_layout(source)
     return "table" if layout and ((forced and source.named) or _is_table(layout, source)) else None
+
+
+def also_read(source: Source, owner: Part | None, options: ScanOptions) -> str | None:
+    """With `--emulate`, a program that another kind judges is traced as well."""
+    is_wanted = owner and owner.format == "program" and owner.coverage.kind != KIND.name
+    return "program" if is_wanted and options.of(TraceOptions).emulate else None
 
 
 def group(source: Source, format: str) -> str | None:

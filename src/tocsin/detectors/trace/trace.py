@@ -7,8 +7,8 @@ from itertools import groupby
 from msgspec import Struct
 
 from tocsin.errors import TocsinError
-from tocsin.learn.samples import Observation, Sample
-from tocsin.learn.sketches import sketch_sequence, sketch_terms
+from tocsin.learn.data.samples import Observation, Sample
+from tocsin.learn.similarity.sketches import sketch_sequence, sketch_terms
 
 REGISTERS = ("eax", "ebx", "edx", "edi", "esi", "ebp")
 _MOST_REPEATS = 4

@@ -8,18 +8,19 @@ from pathlib import Path
 
 import polars as pl
 
-from tocsin.detectors import families
 from tocsin.detectors.base import Recording
-from tocsin.detectors.labelled_files import Collection, labels_of
+from tocsin.detectors.learning import families
+from tocsin.detectors.learning.labelled_files import Collection, labels_of
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions
+from tocsin.detectors.trace import TraceOptions
 from tocsin.detectors.trace.reading import read_traces
 from tocsin.detectors.trace.trace import checked, observe
-from tocsin.detectors.trainer import Trainer, TrainOptions
 from tocsin.errors import InputError, TocsinError
 from tocsin.intake.walk import Walker
-from tocsin.learn.dataset import Dataset, Fitted
+from tocsin.learn.data.dataset import Dataset, Fitted
+from tocsin.learn.data.samples import Sample
 from tocsin.learn.families import FamilyModel
-from tocsin.learn.modelfile import Model
-from tocsin.learn.samples import Sample
+from tocsin.models.modelfile import Model
 
 
 def _samples(options: TrainOptions, recording: Recording) -> list[tuple[Sample, str]]:
@@ -73,7 +74,7 @@ class TraceTrainer(Trainer):
         """The views' rows, while the traces that emulation makes are written to `options.export`."""
         if options.export is None:
             return None
-        if not options.scan.emulate:
+        if not options.scan.of(TraceOptions).emulate:
             raise TocsinError("for traces, --export writes what --emulate records")
         options.export.mkdir(parents=True, exist_ok=True)
         samples, _, notes = self._read(inputs, options)

@@ -10,23 +10,29 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tocsin.detectors.base import Detector, Recording
-from tocsin.detectors.url import uci
-from tocsin.detectors.url.judge import FeatureJudge, NetworkJudge, Thresholds, chosen_model
-from tocsin.detectors.url.link import Link
-from tocsin.detectors.url.lists import Ranking
-from tocsin.detectors.url.model import METHOD
-from tocsin.detectors.url.overrides import Override, Overrides
+from tocsin.detectors.url import KIND, LinkOptions
+from tocsin.detectors.url.features import uci
+from tocsin.detectors.url.features.judge import FeatureJudge
 from tocsin.detectors.url.read import Links, read_links
 from tocsin.errors import TocsinError
 from tocsin.findings import Entities, Finding, Reason, stable_id
+from tocsin.links.link import Link
+from tocsin.links.lists import Ranking
+from tocsin.links.options import ListOptions
+from tocsin.links.overrides import Override, Overrides
+from tocsin.links.scoring.judge import NgramJudge
+from tocsin.links.scoring.model import FEATURE_VERSION, METHOD
+from tocsin.models import choice, modelfile
+from tocsin.models.thresholds import Thresholds
 from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from tocsin.detectors.url.online import Visit, Visitor
-    from tocsin.detectors.url.page import Page
-    from tocsin.detectors.url.page_judge import PageJudge
+    from tocsin.detectors.learning.adapting import Learner
+    from tocsin.detectors.url.online.visiting import Visit, Visitor
+    from tocsin.detectors.url.pages.judge import PageJudge
+    from tocsin.links.page import Page
 
 _TITLES = {
     "malicious": "Phishing link",
@@ -48,28 +54,46 @@ class _Subjects:
 class LinkDetector(Detector[Links]):
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        self.model = chosen_model(options.models, for_pages=False)
+        self.model = self._chosen("url")
+        self.model_name = self.model.name
         is_network = self.model.manifest.method == METHOD
-        self.judge = NetworkJudge(self.model, options.models) if is_network else FeatureJudge(self.model)
-        self.thresholds = Thresholds(self.model, "link", options.false_alarms)
+        self.judge = NgramJudge(self.model, options.models) if is_network else FeatureJudge(self.model)
+        self.thresholds = Thresholds.of(self.model, KIND.unit, KIND.budget(options))
         self._overrides = Overrides(options)
-        self._ranking = Ranking.read(options.ranking) if options.ranking else None
+        ranking, self._online = options.of(LinkOptions).ranking, options.of(LinkOptions).online
+        self._ranking = Ranking.read(ranking) if ranking else None
 
     @cached_property
     def visitor(self) -> Visitor:
-        from tocsin.detectors.url.online import Visitor
+        from tocsin.detectors.url.online.visiting import Visitor
 
         return Visitor()
 
     @cached_property
     def _pages(self) -> PageJudge:
-        from tocsin.detectors.url.page_judge import PageJudge
+        from tocsin.detectors.url.pages.judge import PageJudge
 
-        return PageJudge(chosen_model(self.options.models, for_pages=True))
+        return PageJudge(self._chosen("page"))
+
+    def _chosen(self, name: str) -> modelfile.Model:
+        given = choice.chosen(
+            self.options.models,
+            KIND.name,
+            FEATURE_VERSION,
+            lambda model: (model.features == "page") == (name == "page"),
+        )
+        return given or modelfile.load(KIND.shipped[name])
+
+    def learner(self) -> Learner | None:
+        from tocsin.detectors.url.adapting import LinkLearner
+
+        if not isinstance(self.judge, NgramJudge):
+            return None
+        return LinkLearner(self.model.name, self.thresholds.suspicious, self.judge.model)
 
     def read(self, recording: Recording) -> Iterator[Links]:
         for batch in read_links(recording.parts[0]):
-            if not self.options.online or batch.page:
+            if not self._online or batch.page:
                 yield batch
             else:  # Each visit holds a page in memory.
                 starts = range(0, len(batch.links), _VISITS_PER_BATCH)
@@ -79,7 +103,7 @@ class LinkDetector(Detector[Links]):
         """A saved page is one row; the links in it are not."""
         import polars as pl
 
-        from tocsin.detectors.url.lexical import lexical_features
+        from tocsin.detectors.url.features.lexical import lexical_features
 
         if self.options.features not in (None, "uci", "lexical"):
             raise TocsinError(f"links have no features {self.options.features!r} to write; choose uci or lexical")
@@ -105,7 +129,7 @@ class LinkDetector(Detector[Links]):
         subjects = _Subjects(batch.links)
         if batch.page and (address := batch.page.address):
             subjects = _Subjects([address, *(link for link in batch.links if link.url != address.url)], {0: batch.page})
-        elif self.options.online and not batch.page:
+        elif self._online and not batch.page:
             wanted = [at for at, link in enumerate(batch.links) if not self._overrides.lists.find(link)]
             subjects.visits = dict(zip(wanted, self.visitor.visit([batch.links[at] for at in wanted]), strict=True))
             for at, visit in subjects.visits.items():
@@ -124,7 +148,7 @@ class LinkDetector(Detector[Links]):
             values |= uci.page_features(page)
         if self._ranking:
             values |= uci.ranking_features(link, self._ranking)
-        if self.options.block:
+        if self.options.of(ListOptions).block:
             values["Statistical_report"] = -1 if (found := self._overrides.lists.find(link)) and found.blocked else 1
         return values
 
@@ -133,7 +157,10 @@ class LinkDetector(Detector[Links]):
         moved = [at for at, visit in subjects.visits.items() if visit.hops]
         links = [*subjects.links, *(subjects.visits[at].final for at in moved)]
         origins: Sequence[int] = [*range(len(subjects.links)), *moved]
-        scored = self.judge.score(links, lambda row: self._known(subjects, origins[row]))
+        if isinstance(self.judge, NgramJudge):
+            scored = self.judge.score(links)
+        else:
+            scored = self.judge.score(links, lambda row: self._known(subjects, origins[row]))
         overrides = self._overrides.find(links, scored.established)
         scores, worse = scored.scores[: len(subjects.links)].copy(), {}
         for row, at in enumerate(moved, len(subjects.links)):
@@ -147,7 +174,7 @@ class LinkDetector(Detector[Links]):
             zip(flagged, scored.explain([worse.get(at, at) for at in flagged]) if flagged else (), strict=True)
         )
         shown = list(range(len(scores))) if self.options.all else sorted({*flagged, *overrides, *subjects.pages})
-        rates = self.thresholds.false_alarms(scores[shown])
+        rates = self.thresholds.each_false_alarms(scores[shown])
         for at, score, false_alarms in zip(shown, scores[shown].tolist(), rates, strict=True):
             link, verdict, visit = links[at], self.thresholds.verdict(score), subjects.visits.get(at)
             end = visit.final if visit else link

@@ -9,20 +9,20 @@ import numpy as np
 import polars as pl
 
 from tocsin.detectors.base import Part
-from tocsin.detectors.labels import HARMLESS_WORDS, clean_labels, harmless_label
-from tocsin.detectors.trainer import TrainOptions, recordings_of, require_read
-from tocsin.detectors.url import uci
-from tocsin.detectors.url.inputs import path_text
-from tocsin.detectors.url.model import CLASSES
-from tocsin.detectors.url.page_model import signs
+from tocsin.detectors.learning.labels import HARMLESS_WORDS, clean_labels, harmless_label
+from tocsin.detectors.learning.trainer import TrainOptions, recordings_of, require_read
+from tocsin.detectors.url.features import uci
+from tocsin.detectors.url.pages.page_model import signs
 from tocsin.detectors.url.read import read_links
 from tocsin.errors import TocsinError
 from tocsin.intake.arff import arff_batches
 from tocsin.intake.layout import find_layout
 from tocsin.intake.tables import numbers, read_table
 from tocsin.intake.times import parse_times
-from tocsin.learn.dataset import Dataset
-from tocsin.learn.splits import identities
+from tocsin.learn.data.dataset import Dataset
+from tocsin.learn.data.splits import identities
+from tocsin.links.scoring.inputs import path_text
+from tocsin.links.scoring.model import CLASSES
 
 _PHISHING_WORDS = frozenset({"phishing", "phish", "phishy", "malicious", "bad", "blocklist", "fraud", "scam"})
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from email.message import EmailMessage
 
 from tocsin.detectors.base import Part
-from tocsin.detectors.url.page import Page
-from tocsin.detectors.url.text import links_in_text
 from tocsin.intake.mail import content_of, is_encrypted, is_own_text, messages
+from tocsin.links.page import Page
+from tocsin.links.text import links_in_text
 
 # Outlook shows what stands between these marks, and every other reader takes it for a comment.
 _FOR_OUTLOOK = re.compile(r"<!--\[if [^\]]{1,80}\]>|<!\[endif\]-->", re.IGNORECASE)

@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from tocsin.detectors.base import Part
-from tocsin.detectors.url.link import Link, NotALinkError, parse
-from tocsin.detectors.url.recognise import link_column
-from tocsin.detectors.url.text import links_in_text, without_json_escapes
 from tocsin.intake import limits
 from tocsin.intake.layout import key
+from tocsin.links.link import Link, NotALinkError, parse
+from tocsin.links.tables import HEADINGS, link_column
+from tocsin.links.text import links_in_text, without_json_escapes
 
 if TYPE_CHECKING:
-    from tocsin.detectors.url.page import Page
+    from tocsin.links.page import Page
 
 _LINKS_PER_BATCH = 4096
 _NAMED_SKIPS = 10
 _MOST_REMEMBERED = 200_000
 _BETWEEN_LINKS = re.compile(r"[,;]?\s(?<=\S\s)\s*(?=h[tx]{2}ps?\[?:)", re.IGNORECASE)
-HEADINGS = frozenset({"url", "urls", "link", "links", "domain", "domains", "website", "uri", "host"})
 
 
 @dataclass
@@ -139,7 +138,7 @@ def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
 
 def _found(part: Part, targets: Iterable[tuple[str, str]]) -> list[Link]:
     """Each distinct link of a document once, marked if any of its texts names another site."""
-    from tocsin.detectors.url.page import named_site
+    from tocsin.links.page import named_site
 
     texts: dict[str, list[str]] = {}
     for target, text in targets:
@@ -152,7 +151,7 @@ def _found(part: Part, targets: Iterable[tuple[str, str]]) -> list[Link]:
 
 
 def _page(part: Part) -> Iterator[Links]:
-    from tocsin.detectors.url.page import LARGEST, Page
+    from tocsin.links.page import LARGEST, Page
 
     page = Page.saved(part.source.read_text(LARGEST))
     links = _found(part, page.links())
@@ -166,8 +165,8 @@ def _page(part: Part) -> Iterator[Links]:
 
 def _pages(part: Part) -> Iterator[Links]:
     """JSON Lines of pages, for training."""
-    from tocsin.detectors.url.link import parse_or_none
-    from tocsin.detectors.url.page import Page
+    from tocsin.links.link import parse_or_none
+    from tocsin.links.page import Page
 
     for number, line in enumerate(part.source.lines(), 1):
         try:

@@ -6,20 +6,20 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from tocsin.detectors.trainer import Trainer, TrainOptions
-from tocsin.detectors.url import model as link_model
-from tocsin.detectors.url import page_model
-from tocsin.detectors.url.augment import training_examples, without_most_stale
+from tocsin.detectors.learning.trainer import Trainer, TrainOptions
+from tocsin.detectors.url.features.lexical import LexicalModel, lexical_features
 from tocsin.detectors.url.feeds import load_feeds
-from tocsin.detectors.url.inputs import encode
-from tocsin.detectors.url.lexical import LexicalModel, lexical_features
-from tocsin.detectors.url.model import LinkModel, established_sites
+from tocsin.detectors.url.pages import page_model
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import sample_rows
-from tocsin.learn.dataset import Dataset, Fitted
-from tocsin.learn.modelfile import Model
+from tocsin.learn.data.dataset import Dataset, Fitted
+from tocsin.learn.data.splits import Split, assign_folds
 from tocsin.learn.predictor import Predictor
-from tocsin.learn.splits import Split, assign_folds
+from tocsin.links.scoring import model as link_model
+from tocsin.links.scoring.augment import training_examples, without_most_stale
+from tocsin.links.scoring.inputs import encode
+from tocsin.links.scoring.model import LinkModel, established_sites
+from tocsin.models.modelfile import Model
 
 _FEATURES = (None, "lexical", "uci", "page")
 _ROWS_FOR_LEXICAL = 20_000
@@ -104,7 +104,7 @@ class LinkTrainer(Trainer):
 
 
 def _fit_network(dataset: Dataset, options: TrainOptions) -> LinkModel:
-    from tocsin.detectors.url.fitting import Settings, fit_network
+    from tocsin.links.scoring.fitting import Settings, fit_network
 
     if options.features or options.select or options.balance:
         raise TocsinError(f"{link_model.METHOD} reads the link itself, and takes no --features, --select or --balance")

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, in_batches, is_sparse, sample_rows, to_shares
-from tocsin.learn.calibration import Calibration
-from tocsin.learn.scaling import LogScaler
+from tocsin.learn.columns.scaling import LogScaler
+from tocsin.models.calibration import Calibration
 
 _WIDEST_SPARSE = 512
 _ROWS_FOR_THRESHOLD = 5000

@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 
 from tocsin.learn.anomaly.mixture import Mixture
 from tocsin.learn.arrays import Floats, fixed_effort, in_batches
-from tocsin.learn.scaling import RankScaler
+from tocsin.learn.columns.scaling import RankScaler
 
 _PROTOTYPES = 768
 _ROWS_PER_PROTOTYPE = 4

@@ -12,11 +12,11 @@ from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense
 from tocsin.learn.classifiers.base import Classifier, bounded
 from tocsin.learn.classifiers.sharded import train_sharded
 from tocsin.learn.libraries import import_extra, import_lightgbm
-from tocsin.learn.lightgbm_text import checked_booster
+from tocsin.learn.trees.lightgbm_text import checked_booster
 from tocsin.workers.cluster import training_cluster
 
 if TYPE_CHECKING:
-    from tocsin.learn.shapley import TreeExplainer
+    from tocsin.learn.trees.shapley import TreeExplainer
 
 # LightGBM's threads cost more than they save on small tables, above all on a busy machine.
 _CELLS_FOR_THREADS = 5_000_000
@@ -123,7 +123,7 @@ def _lightgbm_booster(text: str) -> Any:
 
 @lru_cache(maxsize=8)
 def _explainer(text: str) -> TreeExplainer:
-    from tocsin.learn.shapley import TreeExplainer
+    from tocsin.learn.trees.shapley import TreeExplainer
 
     return TreeExplainer(_lightgbm_booster(text).model_to_string())
 

@@ -10,8 +10,8 @@ from scipy.special import softmax
 
 from tocsin.learn.arrays import Floats, Matrix, dense
 from tocsin.learn.classifiers.base import Classifier
+from tocsin.learn.columns.scaling import LogScaler
 from tocsin.learn.libraries import import_extra
-from tocsin.learn.scaling import LogScaler
 
 _HIDDEN = 64
 _ROWS_PER_STEP = 64

@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows
 from tocsin.learn.classifiers.base import Classifier
-from tocsin.learn.scaling import LogScaler
+from tocsin.learn.columns.scaling import LogScaler
 
 _MOST_CENTRES = 4000
 _ROWS_AT_ONCE = 2000

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from tocsin.learn import sketches
 from tocsin.learn.arrays import Floats, Matrix
 from tocsin.learn.classifiers.base import Classifier
+from tocsin.learn.similarity import sketches
 
 _SHARPNESS = 20
 

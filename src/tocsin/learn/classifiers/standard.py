@@ -16,7 +16,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from tocsin.learn.arrays import Floats, Matrix, fixed_effort, is_sparse
 from tocsin.learn.classifiers.base import Classifier, bounded
-from tocsin.learn.scaling import LogScaler
+from tocsin.learn.columns.scaling import LogScaler
 
 # Above this, the quadratic cost of a kernel is not worth waiting for.
 _ROWS_FOR_KERNEL = 30_000

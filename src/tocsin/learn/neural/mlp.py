@@ -12,7 +12,7 @@ from scipy.special import softmax
 from tocsin.errors import require_extra
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows
 from tocsin.learn.classifiers.base import Classifier
-from tocsin.learn.scaling import LogScaler
+from tocsin.learn.columns.scaling import LogScaler
 
 # In standard deviations. One wild value must not drown the rest, or overflow in half precision.
 INPUT_LIMIT = 20.0

@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from tocsin.detectors.base import Part
+from tocsin.detectors.metrics import CounterOptions
 from tocsin.detectors.metrics.columns import BOOKKEEPING, HOST, is_cpu_load, is_identifier
 from tocsin.detectors.metrics.recognise import time_columns
 from tocsin.detectors.metrics.series import Series, series_of
@@ -48,7 +49,7 @@ def read(part: Part, options: ScanOptions) -> list[Series]:
             unreadable = int((parsed.is_null() & ~is_missing(column)).sum())
             part.coverage.skip(unreadable, f"some cells of {column.name!r} are not numbers")
     # Ids and codes are judged only where the user leaves no other choice.
-    if not options.counters:
+    if not options.of(CounterOptions).counters:
         values = {name: column for name, column in values.items() if not is_identifier(name)} or values
     return [
         series

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from tocsin.detectors.pe import evidence
-from tocsin.detectors.pe.specimen import Specimen
+from tocsin.detectors.pe.judging import evidence
+from tocsin.detectors.pe.reading.specimen import Specimen
 from tocsin.detectors.pe.views import graph, listing, sequences, texture
 from tocsin.errors import InputError, TocsinError
-from tocsin.learn.samples import Observation, Sample
-from tocsin.learn.sketches import sketch_bytes
+from tocsin.learn.data.samples import Observation, Sample
+from tocsin.learn.similarity.sketches import sketch_bytes
 
 VIEWS: dict[str, Callable[[Specimen], Observation]] = {
     "bytes": sequences.observe_bytes,

@@ -4,9 +4,9 @@ from collections import Counter
 
 import mmh3
 
-from tocsin.detectors.pe.call_graph import CallGraph, Function, call_graph
-from tocsin.detectors.pe.specimen import Specimen
-from tocsin.learn.samples import Observation
+from tocsin.detectors.pe.reading.call_graph import CallGraph, Function, call_graph
+from tocsin.detectors.pe.reading.specimen import Specimen
+from tocsin.learn.data.samples import Observation
 
 _APIS_IN_A_LABEL = 12
 

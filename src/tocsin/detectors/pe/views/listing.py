@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from tocsin.detectors.pe.byte_counts import ByteCounts
-from tocsin.detectors.pe.code import Code
-from tocsin.detectors.pe.specimen import Specimen
-from tocsin.learn.samples import Observation
+from tocsin.detectors.pe.features.byte_counts import ByteCounts
+from tocsin.detectors.pe.reading.code import Code
+from tocsin.detectors.pe.reading.specimen import Specimen
+from tocsin.learn.data.samples import Observation
 
 _SYMBOLS = "-+*][?@"
 _STRETCHES = 16

@@ -1,10 +1,10 @@
 """Bytes, mnemonics and imported functions."""
 
-from tocsin.detectors.pe.code import is_padding
-from tocsin.detectors.pe.specimen import Specimen
-from tocsin.learn.bags import count_patterns
-from tocsin.learn.samples import Observation
-from tocsin.learn.sketches import sketch_bytes
+from tocsin.detectors.pe.reading.code import is_padding
+from tocsin.detectors.pe.reading.specimen import Specimen
+from tocsin.learn.data.samples import Observation
+from tocsin.learn.sequences.bags import count_patterns
+from tocsin.learn.similarity.sketches import sketch_bytes
 
 
 def observe_bytes(specimen: Specimen) -> Observation:

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin.detectors.pe.byte_plot import squared
-from tocsin.detectors.pe.specimen import Specimen
-from tocsin.learn.samples import Observation
+from tocsin.detectors.pe.features.byte_plot import squared
+from tocsin.detectors.pe.reading.specimen import Specimen
+from tocsin.learn.data.samples import Observation
 
 SIDE = 64
 _GRID = 4

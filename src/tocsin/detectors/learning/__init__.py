@@ -1,0 +1,1 @@
+"""What the kinds share in training and in learning from verdicts."""

@@ -1,0 +1,1 @@
+"""From a parsed program to the columns of a model."""

@@ -1,0 +1,1 @@
+"""Links as rows of numbers, for the general methods."""

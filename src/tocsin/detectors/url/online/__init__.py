@@ -1,0 +1,1 @@
+"""What `--online` does: the only code that visits a link."""

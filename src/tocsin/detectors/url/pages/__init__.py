@@ -1,0 +1,1 @@
+"""Judging a saved page by its markup."""

@@ -1,0 +1,1 @@
+"""From tables and samples to a matrix: encoding, scaling and selecting columns."""

@@ -1,0 +1,1 @@
+"""Rows and samples to learn from, and splitting them."""

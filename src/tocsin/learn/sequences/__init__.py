@@ -1,0 +1,1 @@
+"""Patterns in, and models of, sequences and series."""

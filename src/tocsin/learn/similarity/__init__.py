@@ -1,0 +1,1 @@
+"""Finding the closest of many samples."""

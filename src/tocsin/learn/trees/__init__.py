@@ -1,0 +1,1 @@
+"""Checking and explaining LightGBM's models."""

@@ -1,0 +1,1 @@
+"""Parsing and unwrapping links, what is known of a name, and the link model. For every kind that meets links."""

@@ -1,0 +1,125 @@
+"""Finding a brand's name, or a look-alike of it, on a site that the brand does not own."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from ada_url import idna_to_unicode
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
+
+from tocsin.links.link import Link
+
+# Letters that pass for Latin ones and that Unicode does not decompose to them: Cyrillic, Greek and others.
+_LOOK_ALIKE_LETTERS = str.maketrans(
+    "аеорсухіјѕԁһӏԛԝкмтнвпгαονρτικηυωεχɡɑıłøđħʟ", "aeopcyxijsdhlqwkmthbnraovptiknuwexgailodhl"
+)
+_LOOK_ALIKE_ASCII = str.maketrans("01i35", "olles")
+_SHORTEST_INSIDE_A_WORD = 5
+_SHORTEST_FOR_TWO_TYPOS = 10
+
+
+class Imitation(IntEnum):
+    """From the weakest sign to the strongest."""
+
+    OTHER_SUFFIX = 1
+    IN_NAME = 2
+    IN_SUBDOMAIN = 3
+    TYPO = 4
+    HOMOGLYPH = 5
+
+
+class BrandMatch(NamedTuple):
+    how: Imitation
+    owner: str
+    """The brand's main domain."""
+    text: str
+    """The part of the host that resembles it."""
+
+
+class BrandFinder:
+    """`brands` gives each name its own domains."""
+
+    def __init__(self, brands: Mapping[str, Sequence[str]], shortest_for_typos: int = 6) -> None:
+        self.own_domains = frozenset(domain for domains in brands.values() for domain in domains)
+        self._owners = {name: domains[0] for name, domains in brands.items()}
+        self._by_skeleton = {_skeleton(name): name for name in brands}
+        self._pattern = re.compile(_any_of(sorted(self._by_skeleton)))
+        # A name with hyphens is compared with whole labels, and any other with the words in them.
+        self._word = re.compile(
+            rf"[^.{'' if any('-' in name for name in brands) else '-'}]{{{shortest_for_typos - 1},}}"
+        )
+        self._long_names = [name for name in brands if len(name) >= shortest_for_typos]
+        self._typos_allowed = np.array([1 + (len(name) >= _SHORTEST_FOR_TWO_TYPOS) for name in self._long_names])
+
+    def find(self, links: Sequence[Link]) -> dict[int, BrandMatch]:
+        """The strongest match of each link that has one, by position."""
+        # All hosts are searched as one text, since a call for each would cost more than the search.
+        hosts = [_readable(f"{link.subdomain}.{link.name}") for link in links]
+        text = "\n".join(hosts)
+        ends = np.cumsum([len(host) + 1 for host in hosts])
+        matches: dict[int, BrandMatch] = {}
+        for start, how, name, written in (*self._spelled(text), *self._mistyped(text)):
+            link = links[at := int(ends.searchsorted(start, "right"))]
+            if how is Imitation.IN_NAME:
+                if start < ends[at] - 2 - len(hosts[at].rpartition(".")[2]):
+                    how = Imitation.IN_SUBDOMAIN
+                elif link.name == name and not link.platform:
+                    how = Imitation.OTHER_SUFFIX
+                elif "xn--" in link.name and hosts[at].endswith(f".{name}"):
+                    how = Imitation.HOMOGLYPH
+            if link.site not in self.own_domains and (at not in matches or how > matches[at].how):
+                matches[at] = BrandMatch(how, self._owners[name], written)
+        return matches
+
+    def _spelled(self, text: str) -> list[tuple[int, Imitation, str, str]]:
+        found = []
+        for match in self._pattern.finditer(_skeleton(text)):
+            name, (start, end) = self._by_skeleton[match[0]], match.span()
+            written, stands_alone = text[start:end], not text[start - 1].isalpha() or not text[end : end + 1].isalpha()
+            if len(name) >= _SHORTEST_INSIDE_A_WORD + (written != name) or (written == name and stands_alone):
+                found.append((start, Imitation.IN_NAME if written == name else Imitation.HOMOGLYPH, name, written))
+        return found
+
+    def _mistyped(self, text: str) -> list[tuple[int, Imitation, str, str]]:
+        words = list(self._word.finditer(text.replace("\n", ".")))
+        if not words or not self._long_names:
+            return []
+        spelled = [word[0].replace("rn", "m").replace("vv", "w") for word in words]
+        distances = cdist(self._long_names, spelled, scorer=OSA.distance, score_cutoff=2, dtype=np.uint8)
+        near = np.divmod(np.flatnonzero(distances <= self._typos_allowed.astype(np.uint8)[:, None]), len(words))
+        return [
+            (
+                words[word].start(),
+                Imitation.TYPO if distances[brand, word] else Imitation.HOMOGLYPH,
+                name,
+                words[word][0],
+            )
+            for brand, word in zip(*(each.tolist() for each in near), strict=True)
+            if (name := self._long_names[brand]) not in words[word][0] and words[word][0] not in self._owners
+        ]
+
+
+def _readable(host: str) -> str:
+    """An international name in the Latin letters that it passes for; accents and other letters go."""
+    if "xn--" not in host:
+        return host
+    letters = unicodedata.normalize("NFKD", idna_to_unicode(host)).translate(_LOOK_ALIKE_LETTERS)
+    return letters.encode("ascii", "ignore").decode()
+
+
+def _skeleton(text: str) -> str:
+    return text.translate(_LOOK_ALIKE_ASCII)
+
+
+def _any_of(words: Sequence[str]) -> str:
+    """A pattern for sorted words in the shape of their prefix tree, which `re` searches far faster than a flat list."""
+    branches = [
+        re.escape(first) + _any_of([word[1:] for word in group])
+        for first, group in groupby(filter(None, words), lambda word: word[0])
+    ]
+    return f"(?:{'|'.join([*branches, *([''] if '' in words else [])])})" if branches else ""

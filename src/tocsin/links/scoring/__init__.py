@@ -1,0 +1,5 @@
+"""The link model: its inputs, its network, its reasons and its fitting."""
+
+from pathlib import Path
+
+SHIPPED = Path(__file__).with_name("url.model")

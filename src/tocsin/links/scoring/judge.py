@@ -1,0 +1,45 @@
+"""The link model in use, as scores and reasons."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tocsin.findings import Reason
+from tocsin.learn.arrays import Floats
+from tocsin.learn.correction import Correction, probability
+from tocsin.links.link import Link
+from tocsin.links.scoring import model as link_model
+from tocsin.links.scoring import reasons
+from tocsin.models import modelfile
+
+
+class Scored(NamedTuple):
+    """`explain` is asked only about the rows that are flagged, since reasons cost more than scores."""
+
+    scores: Floats
+    explain: Callable[[list[int]], list[list[Reason]]]
+    established: Sequence[bool]
+
+
+class NgramJudge:
+    """The default model, with the correction that a service has learned for it, if any."""
+
+    def __init__(self, model: modelfile.Model, paths: Sequence[str]) -> None:
+        self.model = link_model.LinkModel.from_model(model)
+        self.correction = Correction.among(paths, "url", model.name)
+        self.name = self.correction.name if self.correction else model.name
+
+    def score(self, links: Sequence[Link]) -> Scored:
+        reading = self.model.read(links)
+        shift = self.correction.shift(reading.correction_features()) if self.correction else np.zeros(len(links))
+
+        def explain(rows: list[int]) -> list[list[Reason]]:
+            explained = reasons.explain(self.model, reading, links, rows)
+            for row, each in zip(rows, explained, strict=True):
+                if self.correction and shift[row] > 1:
+                    text = f"Your analysts' verdicts on similar links raise its odds {np.exp(shift[row]):.0f} times"
+                    each.insert(0, Reason(text, 0))
+            return explained
+
+        return Scored(probability(reading.log_odds + shift), explain, reading.established.tolist())

@@ -1,0 +1,1 @@
+"""Model files, choosing among them, calibration and thresholds. Needs only NumPy."""

@@ -1,0 +1,1 @@
+"""Known behaviours, matched against plain records such as commands."""

@@ -52,6 +52,15 @@ class Entities(Struct, gc=False):
     addresses: list[str] = []
     domains: list[str] = []
     hashes: list[str] = []
+    users: list[str] = []
+
+
+class Step(Struct, gc=False):
+    """One of the events behind a finding, for a timeline. `time` is ISO 8601."""
+
+    time: str
+    host: str
+    what: str
 
 
 class Curve(Struct, tag="curve"):
@@ -110,6 +119,7 @@ class Finding(Struct, tag="finding", kw_only=True):
     model: str
     entities: Entities = field(default_factory=Entities)
     details: dict[str, Any] = {}
+    steps: list[Step] = []
     pictures: list[Picture] = []
 
     @property

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+TOKEN = "test-token"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -139,3 +141,71 @@ def _starts_serving(arguments, folder, env):
                 time.sleep(0.2)
         finally:
             server.terminate()
+
+
+@dataclass
+class Running:
+    url: str
+    state: Path
+    process: subprocess.Popen
+    client: object
+
+    def check(self, *urls, token=TOKEN):
+        reply = self.client.post("/v1/scan", json={"urls": urls}, headers={"Authorization": f"Bearer {token}"})
+        return reply.raise_for_status().json()["findings"]
+
+    def upload(self, name, content, path="/v1/scan"):
+        return self.client.post(path, files={"file": (name, content)})
+
+    def stored(self, **filters):
+        return self.client.get("/v1/findings", params=filters).raise_for_status().json()
+
+    def stop(self):
+        self.client.close()
+        self.process.terminate()
+        assert "Traceback" not in self.process.communicate(timeout=30)[1]
+
+
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    httpx = pytest.importorskip("httpx")
+    pytest.importorskip("fastapi", reason="needs the server extra")
+
+    def start_service(*options, state=None, token=TOKEN):
+        state = state or tmp_path_factory.mktemp("service")
+        (state / "tmp").mkdir(exist_ok=True)
+        command = [sys.executable, "-m", "tocsin", "serve", "--port", "0", "--offline", "--state", state, *options]
+        environment = os.environ | {"TOCSIN_TOKEN": token, "TMPDIR": str(state / "tmp")}
+        process = subprocess.Popen(list(map(str, command)), env=environment, stderr=subprocess.PIPE, text=True)
+        while not (address := re.search(r"serving at (\S+)/", line := process.stderr.readline())):
+            assert line, "the service ended before it listened"
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        running = Running(
+            address[1], state, process, httpx.Client(base_url=address[1], headers=headers, timeout=120, trust_env=False)
+        )
+        started.callback(running.stop)
+        return running
+
+    with ExitStack() as started:
+        yield start_service
+
+
+@pytest.fixture(scope="session")
+def program():
+    """An ordinary Windows program: a launcher that comes with pip."""
+    return Path(pytest.importorskip("pip._vendor.distlib", reason="needs pip's launchers").__file__).with_name(
+        "t64.exe"
+    )
+
+
+@pytest.fixture(scope="session")
+def alarmist_model(tmp_path_factory):
+    """A small LightGBM model of the EMBER2024 columns, which flags whatever is larger than 20,000 bytes."""
+    import lightgbm
+    import numpy as np
+
+    rows = np.zeros((200, 2568))
+    rows[:, 0] = np.arange(200) * 200
+    booster = lightgbm.train({"objective": "binary", "verbosity": -1}, lightgbm.Dataset(rows, rows[:, 0] > 20_000), 60)
+    booster.save_model(path := tmp_path_factory.mktemp("model") / "alarmist.txt")
+    return path

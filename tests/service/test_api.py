@@ -189,7 +189,14 @@ def test_a_service_on_postgresql_keeps_verdicts_and_features(start, postgresql, 
 @pytest.mark.parametrize("database", sorted(STORED.glob("*/service.db")), ids=lambda path: path.parent.name)
 def test_the_database_of_an_earlier_release_opens_whole(start, database, tmp_path):
     shutil.copy(database, tmp_path / "tocsin.db")
-    assert start(state=tmp_path).stored() == json.loads(database.with_name("service-findings.json").read_text())
+    assert holds(start(state=tmp_path).stored(), json.loads(database.with_name("service-findings.json").read_text()))
+
+
+def holds(new, old):
+    """Fields may have been added."""
+    if isinstance(old, dict):
+        return all(holds(new[name], value) for name, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")

@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -58,4 +59,6 @@ async def scan_uploads(request: Request, most: int, kind: str | None = None) -> 
         except asyncio.CancelledError:
             raise HTTPException(503, "the service is stopping") from None
         finally:
-            await run_in_threadpool(folder.cleanup)
+            # A service that is stopping removes all of its folders anyway.
+            with suppress(asyncio.CancelledError):
+                await run_in_threadpool(folder.cleanup)

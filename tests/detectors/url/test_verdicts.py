@@ -8,7 +8,7 @@ import pytest
 
 import tocsin
 from tocsin.errors import TocsinError
-from tocsin.links.scoring.judge import SHIPPED
+from tocsin.links.scoring import SHIPPED
 
 LURE = "https://paypal.com.account-verify.secure-login.example/signin/update.php"
 

@@ -1,75 +1,166 @@
 """The user's files: allow and block lists, and a ranking of domains."""
 
+import hashlib
+import ipaddress
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from tocsin.errors import TocsinError
-from tocsin.intake.layout import find_layout, key
+from tocsin.findings import Finding, Reason
+from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import Source, cause_of
 from tocsin.links.link import Link, NotALinkError, parse
+from tocsin.links.options import ListOptions
+from tocsin.links.refang import refang
 from tocsin.links.tables import HEADINGS, link_column
+from tocsin.options import ScanOptions
 
-# `--allow` also takes the hashes of programs, which may share a file with links.
-_HASH_LINE = re.compile(r"\\?[0-9a-f]{64}\b", re.IGNORECASE)
-_DECORATION = re.compile(r"^\*?\.|\s+#.*")
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+_ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256"}
+_DIGEST = r"([0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32})"
+# As sha256sum, its --tag and tables write them. Hex within a link or a domain is no hash.
+_HASH = re.compile(rf"(?:^\\?|[\s,;\"']|^\w+[:=]){_DIGEST}(?=$|[\s,;\"'])", re.IGNORECASE | re.MULTILINE)
+_NETWORK = re.compile(r"([\d.]+|[0-9a-f.]*:[0-9a-f:.]*:[0-9a-f.]*)(/\d+)?", re.IGNORECASE)
+_DECORATION = re.compile(r"^\*?\.|\s+[#;].*")
 # The addresses that hosts files block with, and those of their usual first lines.
 _HOSTS_LINE = re.compile(r"(?:0\.0\.0\.0|127\.[\d.]+|255\.[\d.]+|::1?|f[ef]\w\w::\S*)\s+(.+)")
+_HEADINGS = HEADINGS | {"ip", "ips", "address", "addresses", "network", "networks", "cidr", "hash", "hashes"}
 
 
 class Listing(NamedTuple):
     blocked: bool
     entry: str
 
+    @property
+    def reason(self) -> str:
+        return f"{self.entry} is on the {'--block' if self.blocked else '--allow'} list"
+
+    def condemn(self, finding: Finding, title: str) -> None:
+        """Make `finding` malicious by the user's word, which has no measured rate of false alarms."""
+        finding.reasons = [Reason(self.reason, 1.0), *(finding.reasons if finding.flagged else ())]
+        finding.verdict, finding.title, finding.false_alarms = "malicious", title, None
+
 
 class Lists:
-    """A domain covers its subdomains, and a link the paths below it. The closest entry wins; at a tie, the block."""
+    """A domain covers its subdomains, a link the paths below it, and a network its addresses.
+
+    The closest entry wins; at a tie, the block.
+    """
 
     def __init__(self, allow: Iterable[str], block: Iterable[str]) -> None:
-        self._entries: dict[str, list[tuple[str, Listing]]] = {}
+        self._links: dict[str, list[tuple[str, Listing]]] = {}
+        self._hashes: dict[str, Listing] = {}
+        # By IP version and number of host bits, and then by prefix.
+        self._networks: dict[tuple[int, int], dict[int, Listing]] = {}
         for blocked, paths in ((False, allow), (True, block)):
             for path in paths:
-                for link in _entries(path):
-                    entries = self._entries.setdefault(link.host.removeprefix("www."), [])
-                    entries.append((link.rest.rstrip("/"), Listing(blocked, link.given)))
+                for entry in _entries(path):
+                    self._add(entry, blocked)
+        self._networks = dict(sorted(self._networks.items()))
+        self._algorithms = sorted({_ALGORITHMS[len(digest)] for digest in self._hashes})
+
+    @classmethod
+    def of(cls, options: ScanOptions) -> Self:
+        return cls(options.of(ListOptions).allow, options.of(ListOptions).block)
+
+    def _add(self, entry: Link | Network | str, blocked: bool) -> None:
+        if isinstance(entry, str):
+            self._hashes[entry] = Listing(blocked, entry)
+        elif not isinstance(entry, Link):
+            bits = entry.max_prefixlen - entry.prefixlen
+            listing = Listing(blocked, str(entry if bits else entry.network_address))
+            self._networks.setdefault((entry.version, bits), {})[int(entry.network_address) >> bits] = listing
+        elif entry.is_address and entry.rest == "/":
+            self._add(ipaddress.ip_network(entry.host.strip("[]")), blocked)
+        else:
+            entries = self._links.setdefault(entry.host.removeprefix("www."), [])
+            entries.append((entry.rest.rstrip("/"), Listing(blocked, entry.given)))
 
     def __bool__(self) -> bool:
-        return bool(self._entries)
+        return bool(self._links or self._hashes or self._networks)
 
     def find(self, link: Link) -> Listing | None:
-        host = link.host
+        return self.find_name(link.host, link.rest)
+
+    def find_name(self, name: str, rest: str = "/") -> Listing | None:
+        """For a host name or an address. Without the `rest` of a link, entries with a path do not count."""
+        host = name = name.lower().rstrip(".")
+        is_address = name[-1:].isdigit() or ":" in name
         while host:
             found = [
                 (len(path), listing)
-                for path, listing in self._entries.get(host, ())
-                if link.rest.startswith(path) and link.rest[len(path) : len(path) + 1] in "/?#&"
+                for path, listing in self._links.get(host, ())
+                if rest.startswith(path) and rest[len(path) : len(path) + 1] in "/?#&"
             ]
             if found:
                 return max(found)[1]
-            host = "" if link.is_address else host.partition(".")[2]
+            host = "" if is_address else host.partition(".")[2]
+        return self.find_address(name) if is_address else None
+
+    def find_address(self, text: str) -> Listing | None:
+        if not self._networks:
+            return None
+        try:
+            address = ipaddress.ip_address(text.strip("[]"))
+        except ValueError:
+            return None
+        address = getattr(address, "ipv4_mapped", None) or address
+        for (version, bits), prefixes in self._networks.items():
+            if version == address.version and (listing := prefixes.get(int(address) >> bits)):
+                return listing
         return None
 
+    def find_hash(self, *digests: str) -> Listing | None:
+        """For the hashes of one thing, in hex."""
+        return max(filter(None, (self._hashes.get(digest.lower()) for digest in digests)), default=None)
 
-def _entries(path: str) -> Iterator[Link]:
+    def find_content(self, data: bytes) -> Listing | None:
+        """Hashes `data` only in the ways that the lists use. MD5 and SHA-1 can be forged, and so only block."""
+        digests = [hashlib.new(name, data, usedforsecurity=False).hexdigest() for name in self._algorithms]
+        listing = self.find_hash(*digests)
+        return listing if listing and listing.blocked else self.find_hash(*(one for one in digests if len(one) == 64))
+
+
+def _entries(path: str) -> Iterator[Link | Network | str]:
+    """A string is a hash, in lower case."""
     source = Source(path, Path(path))
     try:
-        has_hashes = any(map(_HASH_LINE.match, re.split(r"[\n,;\t\"]", source.head_text)))
+        # Lists of hashes come with headings, file names and comments of every sort.
+        is_loose = bool(_HASH.search(source.head_text)) and not _indicator_layout(source)
         for number, line in enumerate(map(str.strip, _lines(source)), 1):
+            if not line or line[0] in "#;" or key(line) in _HEADINGS:
+                continue
+            line = _DECORATION.sub("", line)
             try:
-                if line and line[0] != "#" and key(line) not in HEADINGS and not _HASH_LINE.match(line):
-                    yield from map(parse, _names(_DECORATION.sub("", line)))
+                yield from _HASH.findall(line.lower()) or map(_entry, _names(line))
             except NotALinkError as error:
-                if not has_hashes:
+                if not is_loose:
                     raise TocsinError(f"line {number} is {error}: {line[:80]}") from error
     except (OSError, TocsinError) as error:
         raise TocsinError(f"{path}: {cause_of(error)}") from error
 
 
+def _entry(text: str) -> Link | Network:
+    if not _NETWORK.fullmatch(plain := refang(text) if "[" in text or "(" in text else text):
+        return parse(text)
+    try:
+        return ipaddress.ip_network(plain, strict=False)
+    except ValueError:
+        raise NotALinkError("not an address or a network") from None
+
+
+def _indicator_layout(source: Source) -> Layout | None:
+    return find_layout(source, lambda cells: {"type", "value"} <= set(map(key, cells)))
+
+
 def _lines(source: Source) -> Iterable[str]:
-    """Of a table, only the cells of the column that holds links."""
-    if not (found := link_column(source)):
+    """Of a table, only the cells of the column that holds indicators or links."""
+    layout = _indicator_layout(source)
+    if not (found := (layout, layout.find("value") or "") if layout else link_column(source)):
         return source.lines() if source.head else ()
     from tocsin.intake.tables import read_table
 

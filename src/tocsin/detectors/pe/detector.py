@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -21,9 +20,8 @@ from tocsin.detectors.pe.reading.rows import read_rows, vectorised
 from tocsin.detectors.pe.reading.specimen import Specimen, read_specimen
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage, Entities, Finding, stable_id
-from tocsin.intake.source import Source
 from tocsin.learn.correction import Correction
-from tocsin.links.options import ListOptions
+from tocsin.links.lists import Listing, Lists
 from tocsin.models import choice, modelfile
 from tocsin.options import ScanOptions
 
@@ -33,7 +31,6 @@ if TYPE_CHECKING:
     from tocsin.detectors.learning.adapting import Learner
     from tocsin.detectors.learning.families import FamilyJudge
 
-_SHA256 = re.compile(r"\b[0-9a-f]{64}\b")
 _ROWS_AT_ONCE = 1000
 _TITLES = {"malicious": "Very like malicious programs", "suspicious": "Like malicious programs"}
 
@@ -41,12 +38,7 @@ _TITLES = {"malicious": "Very like malicious programs", "suspicious": "Like mali
 class Sighting(NamedTuple):
     specimen: Specimen
     coverage: list[Coverage]
-
-
-def _allowed_hashes(paths: Iterable[str]) -> set[str]:
-    """Any layout will do, such as that of sha256sum. The same files may list domains for the link detector."""
-    lines = (line.partition("#")[0] for path in paths for line in Source(path, Path(path)).lines())
-    return {digest for line in lines for digest in _SHA256.findall(line.lower())}
+    blocked: Listing | None = None
 
 
 class ProgramDetector(Detector[Sighting | list[Record]]):
@@ -54,7 +46,7 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
 
     def __init__(self, options: ScanOptions) -> None:
         super().__init__(options)
-        self._allowed = _allowed_hashes(options.of(ListOptions).allow)
+        self._lists = Lists.of(options)
         self._budget = KIND.budget(options)
         self._families: FamilyJudge | None = None
         if families := choice.chosen(options.models, KIND.name, fits=lambda model: model.features == "views"):
@@ -100,12 +92,13 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
         specimen = read_specimen(recording)
         for part in recording.parts:
             part.coverage.read = 1
-        if self._allowed and specimen.sha256 in self._allowed:
+        listing = self._lists.find_content(specimen.data or specimen.listing)
+        if listing and not listing.blocked:
             first.coverage.note("its SHA-256 is on the --allow list")
             return
         if specimen.program and specimen.program.missing_bytes:
             first.coverage.fall_short(f"it is cut off: its last {specimen.program.missing_bytes:,} bytes are missing")
-        yield Sighting(specimen, [part.coverage for part in recording.parts])
+        yield Sighting(specimen, [part.coverage for part in recording.parts], listing)
 
     def features(self, batch: Sighting | list[Record]) -> pl.DataFrame:
         import polars as pl
@@ -129,6 +122,9 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
         finding = self._by_verdict_model(batch)
         if self._families:
             finding = self._with_family(batch, self._families, finding)
+        if batch.blocked:
+            finding = finding or _blank_finding(batch.specimen.name, batch.specimen.sha256, "--block")
+            batch.blocked.condemn(finding, "Blocked program")
         if finding and (finding.flagged or self.options.all):
             if program := batch.specimen.program:
                 finding.details = evidence.details(program) | finding.details
@@ -140,7 +136,7 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
 
     def _by_verdict_model(self, sighting: Sighting) -> Finding | None:
         if not (program := sighting.specimen.program):
-            if not self._families:
+            if not self._families and not sighting.blocked:
                 raise InputError("a listing or picture of a program can be judged only by a family model; pass --model")
             return None
         if (model := self.verdicts) is None:

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from tocsin.detectors.kind import Kind
+from tocsin.links.options import ListOptions
 from tocsin.options import Flag, Reach
 
 
@@ -17,7 +18,7 @@ KIND = Kind(
     finding="sandbox report",
     record="record",
     unit="trace",
-    options=(TraceOptions,),
+    options=(TraceOptions, ListOptions),
     reads_others=True,
     ecs_categories=("malware",),
 )

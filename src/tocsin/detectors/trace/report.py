@@ -24,6 +24,8 @@ class _Behaviour(Struct):
 class _File(Struct):
     name: str | None = None
     sha256: str | None = None
+    sha1: str | None = None
+    md5: str | None = None
 
 
 class _Target(Struct):
@@ -54,4 +56,7 @@ def read_report(source: Source) -> Trace:
     if not calls:
         raise InputError("the report records no API call: the sample did not run, or it hid from the sandbox")
     file = report.target.file
-    return Trace(file.name or file.sha256 or source.name, calls, sha256=(file.sha256 or "").lower())
+    others = tuple(filter(None, (file.md5, file.sha1)))
+    return Trace(
+        file.name or file.sha256 or source.name, calls, sha256=(file.sha256 or "").lower(), other_hashes=others
+    )

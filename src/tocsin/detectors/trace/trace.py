@@ -22,6 +22,7 @@ class Trace(Struct, gc=False):
     values: list[str] = []
     sha256: str = ""
     label: str = ""
+    other_hashes: tuple[str, ...] = ()
 
 
 def _calls(trace: Trace) -> Observation:

@@ -55,6 +55,10 @@ class Kind:
     takes_links: bool = False
     """Links given as text go to this kind."""
     reads_others: bool = False
+    reads_carriers: bool = False
+    """It is also asked about documents, programs and the like, which no kind of text may take for its own."""
+    campaigns: Callable[[Finding], list[str]] = lambda _: []
+    """Keys by which findings form a case, however far apart in time."""
     is_untimed: Callable[[ScanOptions], bool] = lambda _: False
     can_be_partitioned: bool = False
     """A cluster can share one recording, through the module `partitioned`."""

@@ -1,4 +1,4 @@
-"""Containers, told by content: zip, tar, mail messages and workbooks."""
+"""Containers, told by content: zip, tar and workbooks."""
 
 import io
 import re
@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import IO, cast
 
 from tocsin.errors import InputError
-from tocsin.intake import limits, mail
+from tocsin.intake import limits
 from tocsin.intake.source import Source
 
 # Zip files with one of these are documents or applications, of which the parts mean nothing alone.
@@ -39,7 +39,7 @@ def unpacker_of(source: Source) -> Unpacker | None:
         return None if names & _PACKAGE_MARKERS else _zip_members
     if source.head[257:262] == b"ustar":
         return _tar_members
-    return attachments if mail.is_mail(source) else None
+    return None
 
 
 def zip_names(source: Source) -> set[str]:
@@ -83,16 +83,6 @@ def _tar_members(source: Source, _password: str) -> Iterator[Member]:
         # tarfile takes a cut between members for the end; a whole archive has a second block of zeros.
         if cast(IO[bytes], archive.fileobj).read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise InputError("the tar archive is cut off or damaged")
-
-
-def attachments(source: Source, _password: str) -> Iterator[Member]:
-    """Every part but the message's own text. The parts of a forwarded message count as this message's."""
-    for position, message in enumerate(mail.messages(source), 1):
-        folder = f"message-{position}/" if position > 1 else ""
-        for number, piece in enumerate(message.walk()):
-            if not piece.is_multipart() and not mail.is_own_text(piece):
-                content, name = mail.content_of(piece), piece.get_filename() or f"part-{number}"
-                yield Member(folder + name, len(content), partial(io.BytesIO, content))
 
 
 def _check_extent(part: bytes) -> None:

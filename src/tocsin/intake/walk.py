@@ -198,10 +198,8 @@ class Walker:
             inner = replace(source, location=held, temporary=True, listed_size=None)
             yield from self._unpack(inner, allowance, depth + 1)
             return
-        if unpacker is archives.attachments:
-            yield source
         try:
-            empty = unpacker is not archives.attachments
+            empty = True
             for member in unpacker(source, self._password):
                 empty = False
                 yield from self._member(source, member, allowance, depth + 1, is_sheet=unpacker is archives.sheets)

@@ -19,6 +19,7 @@ _LOOK_ALIKE_LETTERS = str.maketrans(
     "аеорсухіјѕԁһӏԛԝкмтнвпгαονρτικηυωεχɡɑıłøđħʟ", "aeopcyxijsdhlqwkmthbnraovptiknuwexgailodhl"
 )
 _LOOK_ALIKE_ASCII = str.maketrans("01i35", "olles")
+_MARKS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
 _SHORTEST_INSIDE_A_WORD = 5
 _SHORTEST_FOR_TWO_TYPOS = 10
 
@@ -108,8 +109,16 @@ def _readable(host: str) -> str:
     """An international name in the Latin letters that it passes for; accents and other letters go."""
     if "xn--" not in host:
         return host
-    letters = unicodedata.normalize("NFKD", idna_to_unicode(host)).translate(_LOOK_ALIKE_LETTERS)
-    return letters.encode("ascii", "ignore").decode()
+    return in_latin_letters(idna_to_unicode(host))
+
+
+def in_latin_letters(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).lower().translate(_LOOK_ALIKE_LETTERS).encode("ascii", "ignore").decode()
+
+
+def without_accents(text: str) -> str:
+    """Also without the unseen marks that can split a word. Other scripts stay."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _MARKS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def _skeleton(text: str) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
+from tocsin.links.counters import counts_clicks
 from tocsin.links.platforms import PLATFORMS, TENANT_SUFFIXES, Platform
 from tocsin.links.refang import refang
 from tocsin.links.unwrap import WRAPPER_NAMES, RivalTargetsError, Wrapped, unwrap
@@ -19,6 +20,8 @@ _WEB_SCHEME = re.compile(r"(https?|ftp|wss?):", re.IGNORECASE)
 _BARE_HOST = re.compile(r"(//)?([^\s/\\?#@:,;=]+\.[^\s/\\?#@:,;=]+|\[[0-9a-fA-F:.]+\])(:\d+)?([/\\?#].*)?")
 # In a normalised link: scheme, user, host, port and the rest. A host with other characters may be a defanged one.
 _PARTS = re.compile(r"(?:https?|ftp|wss?)://(?:([^/@]*)@)?(?:([\w.-]+)|(\[[^/]*\]|[^/:]+))(?::(\d+))?(/.*)")
+_LOCAL_SUFFIXES = frozenset({"", "localhost", "local", "internal", "lan", "corp", "home.arpa"})
+_LOCAL_ADDRESS = re.compile(r"(10|127|192\.168|172\.(1[6-9]|2\d|3[01]))\.|\[(::1\]|f[cd]\w\w:)")
 _RESERVED = frozenset({"example", "test", "invalid", "localhost", "local", "internal"})
 
 
@@ -50,6 +53,15 @@ class Link(Struct, gc=False, frozen=True):
     @property
     def is_address(self) -> bool:
         return self.suffix == ""
+
+    @property
+    def is_local(self) -> bool:
+        """On a private network."""
+        return self.suffix in _LOCAL_SUFFIXES and bool(self.suffix or _LOCAL_ADDRESS.match(self.host))
+
+    @property
+    def counts_clicks(self) -> bool:
+        return counts_clicks(self.name, self.subdomain, self.rest)
 
     @property
     def site(self) -> str:

@@ -12,13 +12,6 @@ from tocsin.links.options import ListOptions
 from tocsin.links.scoring.reasons import imitation_text
 from tocsin.options import ScanOptions
 
-# Newsletters routinely show one site and link through one of these.
-_CLICK_COUNTERS = frozenset(
-    """list-manage.com sendgrid.net mandrillapp.com mailgun.org hubspotlinks.com rs6.net createsend.com cmail19.com
-    cmail20.com awstrack.me exct.net mjt.lu klclick.com pstmrk.it sparkpostmail.com mimecast.com mimecastprotect.com
-    cudasvc.com t.co lnkd.in""".split()  # noqa: SIM905
-)
-
 
 class Override(NamedTuple):
     """A `final` verdict replaces the model's. Any other is the least that the link gets."""
@@ -27,6 +20,8 @@ class Override(NamedTuple):
     title: str
     reason: str
     final: bool = False
+    owner: str | None = None
+    """The protected domain that the link imitates."""
 
 
 class Overrides:
@@ -37,18 +32,21 @@ class Overrides:
             if (link := parse_or_none(domain)) is None or link.is_address or not link.name:
                 raise TocsinError(f"--protect {domain}: give a domain, such as mycompany.example")
             protected.setdefault(link.name, []).append(link.site)
+        self.protected_sites = protected
         self._protected = BrandFinder(protected, shortest_for_typos=4) if protected else None
 
     def find(self, links: Sequence[Link], established: Sequence[bool]) -> dict[int, Override]:
         found = {}
         for at, link in enumerate(links):
             if link.shown:
-                is_usual = established[at] or link.site in _CLICK_COUNTERS or link.suffix in _CLICK_COUNTERS
+                is_usual = established[at] or link.counts_clicks or link.host == "t.co"
                 reason = f"Its text shows {link.shown}, but it leads to {link.host}"
                 found[at] = Override("unflagged" if is_usual else "suspicious", "Link that names another site", reason)
         for at, match in self._protected.find(links).items() if self._protected else ():
             verdict: Verdict = "malicious" if match.how is Imitation.HOMOGLYPH else "suspicious"
-            found[at] = Override(verdict, f"Look-alike of {match.owner}", imitation_text(links[at], match))
+            found[at] = Override(
+                verdict, f"Look-alike of {match.owner}", imitation_text(links[at], match), owner=match.owner
+            )
         for at, listing in enumerate(map(self.lists.find, links) if self.lists else ()):
             if listing and listing.blocked:
                 found[at] = Override("malicious", "Blocked link", f"{listing.entry} is on the --block list", final=True)

@@ -1,15 +1,16 @@
 """A saved page or a mail's HTML: its links, and what its markup shows. Nothing in it is run or fetched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ada_url import join_url
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from tocsin.errors import InputError
-from tocsin.links.link import Link, parse_or_none
+from tocsin.links.link import Link, NotALinkError, parse, parse_or_none
 
 LARGEST = 32 << 20
 # The parser's time grows with the square of the nesting.
@@ -96,6 +97,24 @@ class Page:
 def named_site(text: str) -> Link | None:
     """The site that a link's text claims to lead to."""
     return parse_or_none(text) if len(text) < 2048 and _NAMES_A_SITE.fullmatch(text) else None
+
+
+def links_of(targets: Mapping[str, Sequence[str]]) -> tuple[list[Link], list[str]]:
+    """Each target as a link, marked if any of its texts names another site; and what could not be judged of them."""
+    links, faults = [], []
+    for target, texts in targets.items():
+        try:
+            link = parse(target)
+        except NotALinkError as error:
+            # What no browser can open leads nowhere.
+            if not str(error).startswith("not a link"):
+                faults.append(f"{target[:80]} is {error}")
+            continue
+        if link.only_host_known:
+            faults.append(f"{link.wrappers[-1]} hides where its links lead; only the domain it names was judged")
+        others = (each.host for each in map(named_site, set(texts)) if each and each.site != link.site)
+        links.append(replace(link, shown=shown) if (shown := min(others, default=None)) else link)
+    return links, faults
 
 
 def _joined(base: str | None, reference: str) -> str | None:

@@ -38,7 +38,12 @@ class _Member:
     kind: str
     rank: tuple[int, float, float]
     span: tuple[float, float]
+    is_part: bool
     leader: "_Member | None" = None
+
+    def unite(self, other: "_Member") -> None:
+        if self.root() is not other.root():
+            self.root().leader = other.root()
 
     def root(self) -> "_Member":
         member = self
@@ -54,13 +59,22 @@ class CaseJoiner:
     def __init__(self, aliases: dict[str, list[str]]) -> None:
         self._aliases = aliases
         self._members: dict[str, _Member] = {}
+        self._campaigns: dict[str, _Member] = {}
+        self._joints: list[tuple[str, _Member]] = []
         self._sharing: defaultdict[_Key, list[_Member]] = defaultdict(list)
 
     def add(self, finding: Finding) -> None:
         if finding.id not in self._members:
-            member = self._members[finding.id] = _Member(finding.id, finding.kind, finding.rank, _span(finding))
+            member = _Member(finding.id, finding.kind, finding.rank, _span(finding), finding.parent is not None)
+            self._members[finding.id] = member
             for key in self._keys(finding):
                 self._sharing[key].append(member)
+            for campaign in KINDS[finding.kind].campaigns(finding):
+                if (first := self._campaigns.setdefault(campaign, member)) is not member:
+                    member.unite(first)
+                    self._joints.append(("the same wording", member))
+            if whole := self._members.get(finding.parent or ""):
+                member.unite(whole)
 
     def cases(self) -> list[Case]:
         """The cases with most kinds of evidence first."""
@@ -71,7 +85,7 @@ class CaseJoiner:
             for member in _join_close(members)
         ]
         joined_by = defaultdict(set)
-        for name, member in joints:
+        for name, member in (*joints, *self._joints):
             joined_by[member.root().id].add(name)
         groups = defaultdict(list)
         for member in sorted(self._members.values(), key=lambda member: (member.rank, member.id)):
@@ -110,8 +124,7 @@ def _join_close(members: list[_Member]) -> Iterator[_Member]:
     latest, *rest = sorted(members, key=lambda member: member.span)
     for member in rest:
         if member.span[0] <= latest.span[1]:
-            if member.root() is not latest.root():
-                member.root().leader = latest.root()
+            member.unite(latest)
             yield member
         latest = max(latest, member, key=lambda member: member.span[1])
 
@@ -121,13 +134,16 @@ def _kinds(members: list[_Member]) -> set[str]:
 
 
 def _is_story(members: list[_Member]) -> bool:
-    """Two links to one site, or two copies of a program, are a repeat and not a story."""
+    """Two links to one site, two copies of a program, or a whole and its parts, are no story."""
+    members = [member for member in members if not member.is_part]
     return len(members) > 1 and (len(_kinds(members)) > 1 or any(math.isfinite(m.span[0]) for m in members))
 
 
 def _case(members: list[_Member], joined_by: list[str]) -> Case:
-    kinds = [KINDS[member.kind] for member in members]
-    kinds.sort(key=lambda kind: (kind.has_times, not kind.takes_links, kind.name))
+    kinds = [KINDS[member.kind] for member in members if not member.is_part]
+    kinds.sort(
+        key=lambda kind: (kind.has_times, kind.is_statistical, not kind.takes_links, list(KINDS).index(kind.name))
+    )
     counts = Counter(kind.finding for kind in kinds)
     *most, last = [f"a {noun}" if count == 1 else f"{count} {noun}s" for noun, count in counts.items()]
     title = f"{', '.join(most)} and {last}" if most else last

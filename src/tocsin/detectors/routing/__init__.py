@@ -82,10 +82,11 @@ def _place(source: Source, asked: _Asked, wanted: str | None, options: ScanOptio
 
 
 def _owner(source: Source, asked: _Asked, wanted: str | None) -> Part | None:
-    for kind, recogniser in asked if source.head and not evident_carrier(source) else ():
-        if format := recogniser.recognise(source, kind.name == wanted):
+    is_carrier = evident_carrier(source)
+    for kind, recogniser in asked if source.head else ():
+        if (kind.reads_carriers or not is_carrier) and (format := recogniser.recognise(source, kind.name == wanted)):
             coverage = Coverage(kind=kind.name, source=source.name)
-            if not source.named and carrier_by_name(source) == "a script" and source.encoding:
+            if carrier_by_name(source) == "a script" and source.encoding:
                 coverage.fall_short("Windows would run it as a script, and no script is judged")
             return Part(source, format, coverage)
     return None

@@ -22,7 +22,6 @@ _BY_START = (
     (rb"regf", "a registry hive"),
     (rb"MDMP|PAGEDU(MP|64)", "a memory dump"),
     (rb"SQLite format 3\0", "a database"),
-    (rb"\x78\x9f\x3e\x22", "an Outlook attachment (winmail.dat)"),
     (rb"(?i:.{0,4096}?<(hta:application|scriptlet)\b)", "a script application"),
 )
 _START = re.compile(b"|".join(b"(?P<c%d>%s)" % (n, start) for n, (start, _) in enumerate(_BY_START)), re.DOTALL)

@@ -15,11 +15,12 @@ from tocsin.detectors.url.features import uci
 from tocsin.detectors.url.features.judge import FeatureJudge
 from tocsin.detectors.url.read import Links, read_links
 from tocsin.errors import TocsinError
-from tocsin.findings import Entities, Finding, Reason, stable_id
+from tocsin.findings import Finding, Reason
+from tocsin.links.judged import apply_override, link_finding
 from tocsin.links.link import Link
 from tocsin.links.lists import Ranking
 from tocsin.links.options import ListOptions
-from tocsin.links.overrides import Override, Overrides
+from tocsin.links.overrides import Overrides
 from tocsin.links.scoring.judge import NgramJudge
 from tocsin.links.scoring.model import FEATURE_VERSION, METHOD
 from tocsin.models import choice, modelfile
@@ -34,11 +35,6 @@ if TYPE_CHECKING:
     from tocsin.detectors.url.pages.judge import PageJudge
     from tocsin.links.page import Page
 
-_TITLES = {
-    "malicious": "Phishing link",
-    "suspicious": "Possible phishing link",
-    "unflagged": "Link below the threshold",
-}
 _VISITS_PER_BATCH = 32
 
 
@@ -178,47 +174,19 @@ class LinkDetector(Detector[Links]):
         for at, score, false_alarms in zip(shown, scores[shown].tolist(), rates, strict=True):
             link, verdict, visit = links[at], self.thresholds.verdict(score), subjects.visits.get(at)
             end = visit.final if visit else link
-            finding = Finding(
-                id=stable_id("url", link.url),
-                kind="url",
-                source=source,
-                subject=link.given,
-                verdict=verdict,
-                score=score,
-                title=_TITLES[verdict],
-                reasons=reasons.get(at, []),
-                false_alarms=false_alarms,
-                model=self.judge.name,
-                entities=Entities(domains=[end.host]) if end.suffix else Entities(addresses=[end.host.strip("[]")]),
-                details={"url": end.url, "host": end.host},
-            )
-            if link.wrappers:
-                finding.details["wrappers"] = list(link.wrappers)
+            finding = link_finding(KIND.name, link, source, score, verdict, self.judge.name, end)
+            finding.reasons, finding.false_alarms = reasons.get(at, []), false_alarms
             if visit and visit.hops:
                 finding.details["redirects"] = visit.hops
                 finding.reasons.append(Reason(f"It redirects to {end.url[:200]}", 0))
             if page := subjects.pages.get(at):
                 self._pages.add_to(finding, page, self.thresholds, established=scored.established[worse.get(at, at)])
             if override := overrides.get(at):
-                self._apply(override, finding, link)
+                apply_override(override, finding, link, self.thresholds)
             if finding.verdict != "unflagged":
                 finding.attack = ["T1566.002"]
                 finding.details["uci"] = self._known(subjects, at)
             yield finding
-
-    def _apply(self, override: Override, finding: Finding, link: Link) -> None:
-        floors = {
-            "unflagged": 0,
-            "suspicious": self.thresholds.suspicious,
-            "malicious": min(self.thresholds.malicious, 1),
-        }
-        decides = override.final or finding.score < floors[override.verdict]
-        finding.reasons = [Reason(override.reason, float(decides)), *([] if override.final else finding.reasons)]
-        if decides:
-            finding.verdict, finding.title, finding.false_alarms = override.verdict, override.title, None
-            finding.score = float(override.verdict == "malicious") if override.final else floors[override.verdict]
-        if link.shown:
-            finding.details["shown"] = link.shown
 
 
 DETECTOR = LinkDetector

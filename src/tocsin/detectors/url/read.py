@@ -1,4 +1,4 @@
-"""Lists, tables, mail and saved pages as batches of parsed links."""
+"""Lists, tables, text and saved pages as batches of parsed links."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -62,14 +62,18 @@ def _parsed(part: Part, texts: Iterable[tuple[int, str]], place: str) -> tuple[l
     coverage.read += len(links)
     if hidden := [link for link in links if link.only_host_known]:
         coverage.fall_short(f"{hidden[0].wrappers[-1]} hides where its links lead; only the domain it names was judged")
-    # Another code page would give other letters, and so another host.
+    _doubt_hosts(part, links)
+    return links, numbers
+
+
+def _doubt_hosts(part: Part, links: list[Link]) -> None:
+    """Another code page would give other letters, and so another host."""
     guessed = [link for link in links if "xn--" in link.host and link.host not in link.given.lower()]
-    if guessed and part.format != "mail" and part.source.encoding_is_a_guess:
-        coverage.fall_short(
+    if guessed and part.source.encoding_is_a_guess:
+        part.coverage.fall_short(
             f"the encoding is uncertain ({part.source.encoding} was guessed), and so is the host of "
             f"{guessed[0].given[:80]}; save the file as UTF-8"
         )
-    return links, numbers
 
 
 def _apart(texts: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -136,26 +140,19 @@ def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
             done += len(rows)
 
 
-def _found(part: Part, targets: Iterable[tuple[str, str]]) -> list[Link]:
-    """Each distinct link of a document once, marked if any of its texts names another site."""
-    from tocsin.links.page import named_site
-
-    texts: dict[str, list[str]] = {}
-    for target, text in targets:
-        texts.setdefault(target, []).append(text)
-    links = []
-    for link in _parsed(part, enumerate(texts, 1), "link")[0]:
-        others = (each.host for each in map(named_site, texts[link.given]) if each and each.site != link.site)
-        links.append(msgspec.structs.replace(link, shown=next(others, None)))
-    return links
-
-
 def _page(part: Part) -> Iterator[Links]:
-    from tocsin.links.page import LARGEST, Page
+    from tocsin.links.page import LARGEST, Page, links_of
 
     page = Page.saved(part.source.read_text(LARGEST))
-    links = _found(part, page.links())
-    part.coverage.read += 1
+    targets: dict[str, list[str]] = {}
+    for target, text in page.links():
+        targets.setdefault(target, []).append(text)
+    links, faults = links_of(targets)
+    part.coverage.read += 1 + len(links)
+    for fault in faults:
+        part.coverage.fall_short(fault)
+    part.coverage.skipped += len(faults)
+    _doubt_hosts(part, links)
     if page.is_built_by_script:
         part.coverage.fall_short("the page is little but a script, and tocsin does not judge scripts")
     elif page.has_scripts:
@@ -180,13 +177,4 @@ def _pages(part: Part) -> Iterator[Links]:
             yield Links(part, [], page, {"label": [None if record.label is None else str(record.label)]})
 
 
-def _mail(part: Part) -> Iterator[Links]:
-    from tocsin.detectors.url.mail import mail_targets
-
-    if not (targets := list(mail_targets(part))):
-        part.coverage.read += 1
-        part.coverage.note("the message's text holds no links; its wording is not judged")
-    yield Links(part, _found(part, targets))
-
-
-_READERS = {"arguments": _arguments, "list": _list, "text": _text, "page": _page, "pages": _pages, "mail": _mail}
+_READERS = {"arguments": _arguments, "list": _list, "text": _text, "page": _page, "pages": _pages}

@@ -1,9 +1,8 @@
-"""Telling lists of links, mail and saved pages from other content."""
+"""Telling lists of links and saved pages from other content."""
 
 import re
 
 from tocsin.detectors.base import Part
-from tocsin.intake.mail import is_mail
 from tocsin.intake.source import HEAD_BYTES, Source
 from tocsin.links.tables import SURE_LINK, is_link, link_column
 from tocsin.links.text import may_hold_links
@@ -19,8 +18,6 @@ _SAMPLE_LINES = 200
 def recognise(source: Source, forced: bool) -> str | None:
     if not (text := source.head_text):
         return None
-    if is_mail(source):
-        return "mail"
     # A browser goes by the name, whatever the file starts with.
     named_page = "<" in text and _PAGE_NAME.search(source.name)
     if named_page or _PAGE.match(text) or (forced and re.match(r"\s*<\w+[\s>]", text)):

@@ -1,6 +1,6 @@
 """The link model in use, as scores and reasons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from tocsin.findings import Reason
 from tocsin.learn.arrays import Floats
 from tocsin.learn.correction import Correction, probability
+from tocsin.links.brands import BrandMatch
 from tocsin.links.link import Link
 from tocsin.links.scoring import model as link_model
 from tocsin.links.scoring import reasons
@@ -20,6 +21,7 @@ class Scored(NamedTuple):
     scores: Floats
     explain: Callable[[list[int]], list[list[Reason]]]
     established: Sequence[bool]
+    brands: Mapping[int, BrandMatch]
 
 
 class NgramJudge:
@@ -42,4 +44,6 @@ class NgramJudge:
                     each.insert(0, Reason(text, 0))
             return explained
 
-        return Scored(probability(reading.log_odds + shift), explain, reading.established.tolist())
+        return Scored(
+            probability(reading.log_odds + shift), explain, reading.established.tolist(), reading.inputs.brands
+        )

@@ -1,7 +1,6 @@
 """The default link model: the network, and the sites that training showed to be established."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -25,8 +24,6 @@ CLASSES = ("legitimate", "phishing")
 ESTABLISHED_LOG_ODDS = -6.0
 # No feed has the routers and servers of a private network, so the network takes them for any other bare address.
 _LOCAL_LOG_ODDS = -15.0
-_LOCAL_SUFFIXES = frozenset({"", "localhost", "local", "internal", "lan", "corp", "home.arpa"})
-_LOCAL_ADDRESS = re.compile(r"(10|127|192\.168|172\.(1[6-9]|2\d|3[01]))\.|\[(::1\]|f[cd]\w\w:)")
 _MOST_ESTABLISHED = 90_000
 _LINKS_PER_BATCH = 4096
 _CORRECTION_SLOTS = 1024
@@ -69,11 +66,7 @@ class LinkModel:
             established[at] = not links[at].platform and links[at].user is None
         log_odds = self.network.log_odds(activations) + ESTABLISHED_LOG_ODDS * established
         for at, link in enumerate(links):
-            if (
-                link.suffix in _LOCAL_SUFFIXES
-                and (link.suffix or _LOCAL_ADDRESS.match(link.host))
-                and link.user is None
-            ):
+            if link.is_local and link.user is None:
                 log_odds[at] += _LOCAL_LOG_ODDS
         return Reading(inputs, pooled, activations, codes, established, log_odds)
 

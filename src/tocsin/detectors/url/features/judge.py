@@ -48,4 +48,4 @@ class FeatureJudge:
                 for row, parts in explained
             ]
 
-        return Scored(self._predictor.predict(rows).scores, explain, [False] * len(links))
+        return Scored(self._predictor.predict(rows).scores, explain, [False] * len(links), {})

@@ -1,0 +1,1 @@
+"""From a message to its signs, and from those to a verdict."""

@@ -1,0 +1,1 @@
+"""From every form of mail to a `Message`."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.harness import SHARED
 
 LEGITIMATE = ("bounces", "carriers", "list", "newsletters", "shops")
-# Model-labelled from sender, subject and first words, before any was scored: the first 200 of the later half, in a seeded
-# order, that pose as an organisation to get logins, payment details, a wallet or a download.
+# Model-labelled from sender, subject and first words, before any was scored: the first 200 of the later half, in a
+# seeded order, that pose as an organisation to get logins, payment details, a wallet or a download.
 _PHISHING = """
 1 4 5 7 8 9 10 11 12 13 15 16 17 20 22 25 26 27 30 31 32 33 34 36 37 41 42 44 45 47 48 50 51 53 57 58 59 61 62 64 65
 67 68 70 71 72 73 74 75 76 79 81 83 85 86 87 93 94 95 96 99 100 102 103 104 106 109 110 111 113 114 115 116 121 122

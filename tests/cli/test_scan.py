@@ -30,7 +30,7 @@ def test_the_examples_are_one_story(cli, examples):
     findings = {finding["id"]: finding for finding in run.records("finding")}
     assert all(set(finding) >= FINDING_FIELDS and finding["reasons"] for finding in findings.values())
     story = run.records("case")[0]
-    assert {findings[id]["kind"] for id in story["findings"]} == {"url", "events", "metrics", "network"}
+    assert {findings[id]["kind"] for id in story["findings"]} == {"mail", "url", "events", "metrics", "network"}
     assert {"desk-07", "203.0.113.9"} <= set(story["joined_by"])
     assert {record["status"] for record in run.records("coverage")} <= {"assessed", "ignored"}
 
@@ -100,7 +100,7 @@ def test_standard_input(cli, examples):
 
 @pytest.mark.parametrize(
     "wrong",
-    [("--kind", "mail"), ("--timezone", "Mars"), ("--model", "absent"), ("--model", __file__), ("--alias", "desk")],
+    [("--kind", "fax"), ("--timezone", "Mars"), ("--model", "absent"), ("--model", __file__), ("--alias", "desk")],
 )
 def test_a_wrong_call_leaves_the_earlier_output(cli, examples, tmp_path, wrong):
     (tmp_path / "out").write_text("earlier")

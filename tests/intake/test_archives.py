@@ -80,7 +80,8 @@ def log(examples):
 )
 def test_packing_changes_only_the_name_of_the_source(log, pack, source):
     report = scan(pack(log))
-    assert [(one.id, one.source) for one in report.findings] == [(one.id, source) for one in scan(log).findings]
+    found = [one for one in report.findings if one.kind != "mail"]
+    assert [(one.id, one.source) for one in found] == [(one.id, source) for one in scan(log).findings]
     assert report.findings
     assert {record.status for record in report.coverage} == {"assessed"}
 
@@ -209,5 +210,5 @@ def mail_with(content, encoding):
 def test_an_attachment_is_unpacked_whole_however_the_mail_is_saved(saved, encoding):
     link = f"https://attached.example/{'a=b/' * 50}"
     report = tocsin.scan(tocsin.Source("mail", saved(mail_with(link.encode(), encoding))), all=True)
-    assert {finding.subject for finding in report.findings} == {link, "https://www.example.org/"}
+    assert {one.subject for one in report.findings if one.kind == "url"} == {link, "https://www.example.org/"}
     assert tocsin.scan(tocsin.Source("mail", saved(mail_with(b"%PDF-1.7", encoding)))).exit_status == 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tocsin.findings import Entities, FalseAlarms, Finding, Reason, Verdict, stable_id
 from tocsin.links.brands import BrandMatch
-from tocsin.links.link import Link, parse_or_none
+from tocsin.links.link import Link
 from tocsin.links.overrides import Override, Overrides
 from tocsin.links.scoring import SHIPPED
 from tocsin.links.scoring.judge import NgramJudge
@@ -57,12 +57,6 @@ class LinkJudge:
             )
             for at, (link, score, rate) in enumerate(rows)
         ]
-
-    def blocks_address(self, address: str) -> str | None:
-        """The entry of `--block` that covers it."""
-        link = parse_or_none(f"http://[{address}]/" if ":" in address else f"http://{address}/")
-        listing = self.overrides.lists.find(link) if link else None
-        return listing.entry if listing and listing.blocked else None
 
     def findings(self, links: Sequence[JudgedLink], whole: Finding, *, may_be_flagged: bool) -> Iterator[Finding]:
         """Their ids are not those of the same links alone, since the verdicts may differ."""

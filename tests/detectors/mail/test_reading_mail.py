@@ -2,12 +2,12 @@
 
 import base64
 import struct
-import uuid
 
 import pytest
 from compressed_rtf import compress
 
 import tocsin
+from tests.compound_file import compound_file
 from tocsin.intake import limits
 
 LURE = "http://paypal.com.account-verify.secure-login.example/signin/update.php"
@@ -34,10 +34,8 @@ def tnef(name, content):
 
 
 def msg(streams):
-    writer = pytest.importorskip("pycfb").CFBWriter
-    streams = {"__properties_version1.0": bytes(32), **streams}
-    contents = [each.encode("utf-16-le") if isinstance(each, str) else each for each in streams.values()]
-    return bytes(writer(list(streams), contents, uuid.UUID(int=0)).data)
+    encoded = {path: each.encode("utf-16-le") if isinstance(each, str) else each for path, each in streams.items()}
+    return compound_file({"__properties_version1.0": bytes(32), **encoded})
 
 
 @pytest.mark.parametrize(
@@ -48,7 +46,7 @@ def msg(streams):
         f"{HEAD}Content-Type: text/plain; charset=nonsense\n\n{LURE}".encode(),
         f"{HEAD}Content-Type: text/plain; name*\n\n{LURE}".encode(),
         f"{HEAD}Content-Transfer-Encoding: Quoted-Printable \n\n{LURE[:20]}= \n{LURE[20:]}".encode(),
-        f'{HEAD}Content-Type: text/html\n\n<!--[if mso]><v:roundrect href="{LURE}">Go</v:roundrect><![endif]-->'.encode(),
+        f'{HEAD}Content-Type: text/html\n\n<!--[if mso]><v:rect href="{LURE}">Go</v:rect><![endif]-->'.encode(),
         f"{HEAD}Content-Type: multipart/mixed; boundary=missing\n\n{LURE}".encode(),
         f"{HEAD}\n{LURE}".replace("\n", "\r").encode(),
         f"{HEAD}\n{LURE}".encode("utf-8-sig"),

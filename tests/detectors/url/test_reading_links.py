@@ -128,11 +128,11 @@ def test_a_mail_gives_its_links_and_the_one_that_lies_is_flagged():
     message = EmailMessage()
     message["From"], message["To"], message["Subject"] = "a@example.org", "b@example.org", "Hello"
     message.set_content("Notes (https://plain.example/a_(b)).", cte="base64")
-    html = """<a href="https://library.example/?a=1&amp;b=2">https://www.bank.example/</a>
+    html = """<a href="https://library.example/?a=1&amp;b=2">https://www.bank.example/</a> Verify your account
         <a href="mailto:c@example.org">c</a>
         <a href="https://docs.honest.example/">www.honest.example</a>"""
     message.add_alternative(html, subtype="html", cte="quoted-printable")
-    found = {finding.subject: finding for finding in scan_text(message.as_bytes()).findings}
+    found = {finding.subject: finding for finding in scan_text(message.as_bytes()).findings if finding.parent}
     assert sorted(found) == [
         "https://docs.honest.example/",
         "https://library.example/?a=1&b=2",
@@ -219,7 +219,7 @@ def test_a_page_that_is_only_a_script_never_looks_clean():
 
 def test_a_padded_soft_line_break_hides_no_link(examples):
     padded = (examples / "invoice.eml").read_bytes().replace(b"=\r\n", b"= \r\n")
-    assert [finding.details["host"] for finding in scan_text(padded).findings] == ["files.example.net"]
+    assert hosts_in(padded) == ["files.example.net"]
 
 
 def test_a_wrapper_may_hold_bytes_that_are_no_text():
@@ -229,11 +229,11 @@ def test_a_wrapper_may_hold_bytes_that_are_no_text():
 @pytest.mark.parametrize("charset", [b"no-such", b"u\0tf-8"])
 def test_a_wrong_character_set_hides_no_link(examples, charset):
     mail = (examples / "invoice.eml").read_bytes().replace(b"utf-8", charset)
-    assert [finding.details["host"] for finding in scan_text(mail).findings] == ["files.example.net"]
+    assert hosts_in(mail) == ["files.example.net"]
 
 
 def hosts_in(content):
-    return sorted(finding.details["host"] or "" for finding in scan_text(content).findings)
+    return sorted(finding.details["host"] or "" for finding in scan_text(content).findings if finding.kind == "url")
 
 
 @pytest.mark.parametrize(

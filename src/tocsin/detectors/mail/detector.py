@@ -138,7 +138,7 @@ class MailDetector(Detector[Messages]):
         return contents
 
     def _floors(self, examined: Examined, attached: list[Finding]) -> Iterator[_Floor]:
-        envelope, brands = examined.envelope, self._examiner.brands
+        envelope, brands, lists = examined.envelope, self._examiner.brands, self._examiner.links.overrides.lists
         for part in attached:
             if part.parent is None:
                 name = part.source.removeprefix(examined.message.source.name + "!")
@@ -155,8 +155,8 @@ class MailDetector(Detector[Messages]):
                     "Mail with a blocked sender or link" if override.final else f"Mail that imitates {override.owner}"
                 )
                 yield _Floor(override.verdict, title, [Reason(override.reason, 0)])
-        if (client := envelope.authentication.client) and (entry := self._examiner.links.blocks_address(client)):
-            yield _Floor("malicious", "Mail from a blocked server", [Reason(f"{entry} is on the --block list", 0)])
+        if (client := envelope.authentication.client) and (listing := lists.find_address(client)) and listing.blocked:
+            yield _Floor("malicious", "Mail from a blocked server", [Reason(listing.reason, 0)])
         own_sites = [site for sites in brands.protected.values() for site in sites]
         if examined.claim in brands.protected:
             yield _Floor("suspicious", f"Mail that claims to be from {brands.protected[examined.claim][0]}", [])

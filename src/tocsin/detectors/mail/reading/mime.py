@@ -13,7 +13,7 @@ from tocsin.intake.source import Source
 
 _MOST_PIECES = 1000
 _ENCODING = "Content-Transfer-Encoding"
-_SOFT_LINE_BREAK = re.compile(rb"=[ \t]+(?=[\r\n])")
+_SOFT_LINE_BREAK = re.compile(rb"=[ \t]*(?:\r\n?|\n)")
 _JUNK = bytes(range(7))
 
 
@@ -83,7 +83,7 @@ def _content(entity: email.message.Message) -> bytes:
     if name := re.search(r"[\w-]+", str(entity.get(_ENCODING, ""))):
         del entity[_ENCODING]
         if name[0].lower() == "quoted-printable":
-            entity.set_payload(_SOFT_LINE_BREAK.sub(b"=", cast(bytes, entity.get_payload(decode=True))))
+            entity.set_payload(_SOFT_LINE_BREAK.sub(b"=\n", cast(bytes, entity.get_payload(decode=True))))
         entity[_ENCODING] = name[0]
     return cast(bytes, entity.get_payload(decode=True) or b"")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import tocsin
 from benchmarks.harness import programs
 from benchmarks.speed.pe import published_model
-from tocsin.detectors.pe.judging import verdict
+from tocsin.ember import verdict
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

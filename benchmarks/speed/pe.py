@@ -12,8 +12,8 @@ import tocsin
 from benchmarks import harness
 from benchmarks.harness import SHARED, Race
 from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.extract import extract
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.extract import extract
 from tocsin.learn.trees.shapley import TreeExplainer
 
 EMBER = SHARED / "pe" / "ember2024"

@@ -5,12 +5,12 @@ import gzip
 from benchmarks.harness import SHARED, programs
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.pe import views
-from tocsin.detectors.pe.features.compact import COMPACT
-from tocsin.detectors.pe.features.ember import EMBER2024
 from tocsin.detectors.pe.judging import evidence
 from tocsin.detectors.pe.reading.rows import read_rows, vectorised
 from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.detectors.pe.recognise import recognise
+from tocsin.ember.features.compact import COMPACT
+from tocsin.ember.features.ember import EMBER2024
 from tocsin.findings import Coverage
 from tocsin.intake.source import Source
 

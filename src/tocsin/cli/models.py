@@ -1,5 +1,6 @@
 """`tocsin models`."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -30,9 +31,9 @@ def list_models() -> None:
     for name, path in _SHIPPED.items():
         print(f"{name:8}shipped, {path.stat().st_size / 1e6:.1f} MB; `tocsin models show {name}` prints its card")
     for kind, module in _PUBLISHED:
-        location = kind.module(module).location()
+        location = import_module(module).location()
         state = f"at {location}" if location.exists() else "not downloaded; `tocsin models pull` fetches it"
-        print(f"{kind.name:8}{kind.module(module).NAME}, {state}")
+        print(f"{kind.name:8}{import_module(module).NAME}, {state}")
 
 
 @app.command()
@@ -48,8 +49,8 @@ def methods() -> None:
 @app.command()
 def pull() -> None:
     """Download the published model for Windows programs, and check its SHA-256."""
-    for kind, module in _PUBLISHED:
-        print(kind.module(module).pull())
+    for _, module in _PUBLISHED:
+        print(import_module(module).pull())
 
 
 @app.command()

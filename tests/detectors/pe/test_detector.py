@@ -12,9 +12,10 @@ import pytest
 from sklearn.feature_extraction import FeatureHasher
 
 import tocsin
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.extract import extract
-from tocsin.detectors.pe.judging import evidence, published
+from tocsin.detectors.pe.judging import evidence
+from tocsin.ember import published
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.extract import extract
 from tocsin.intake.source import Source
 
 from .damage import damaged, structures
@@ -179,6 +180,6 @@ def test_a_download_with_another_checksum_is_discarded(cli, hub, tmp_path):
 
 
 def test_irregular_tables_past_the_limit_are_refused(program, monkeypatch):
-    monkeypatch.setattr("tocsin.detectors.pe.reading.parser._MOST_STRUCTURES", 30)
+    monkeypatch.setattr("tocsin.ember.reading.parser._MOST_STRUCTURES", 30)
     (coverage,) = tocsin.scan(program, offline=True).coverage
     assert "more than the limit of 30 entries" in coverage.notes[0]

@@ -12,12 +12,12 @@ import numpy as np
 import pefile
 import pytest
 
-from tocsin.detectors.pe.features.compact import COMPACT
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.extract import extract
-from tocsin.detectors.pe.features.parser_warnings import WARNINGS, classify_warnings
-from tocsin.detectors.pe.features.record import Record
-from tocsin.detectors.pe.features.strings import string_features
+from tocsin.ember.features.compact import COMPACT
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.extract import extract
+from tocsin.ember.features.parser_warnings import WARNINGS, classify_warnings
+from tocsin.ember.features.record import Record
+from tocsin.ember.features.strings import string_features
 
 from .damage import damaged, structures
 

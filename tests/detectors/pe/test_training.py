@@ -12,8 +12,8 @@ import pytest
 
 import tocsin
 from tocsin.detectors.learning.trainer import TrainOptions, trainer_for
-from tocsin.detectors.pe.features.ember import EMBER2024
 from tocsin.detectors.pe.reading.specimen import Specimen
+from tocsin.ember.features.ember import EMBER2024
 from tocsin.errors import TocsinError
 from tocsin.options import ScanOptions
 from tocsin.training.workflows import evaluate, train

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tocsin.detectors.learning.adapting import Batch, Example, Learner
 from tocsin.detectors.pe.detector import Sighting
-from tocsin.detectors.pe.judging.verdict import TrainedModel, VerdictModel, correction_features
+from tocsin.ember.verdict import TrainedModel, VerdictModel, correction_features
 from tocsin.findings import stable_id
 from tocsin.learn.arrays import Floats
 from tocsin.learn.correction import log_odds

@@ -12,12 +12,13 @@ import msgspec
 
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.pe import KIND
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.record import Record
-from tocsin.detectors.pe.judging import evidence, published
-from tocsin.detectors.pe.judging.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
+from tocsin.detectors.pe.judging import evidence
 from tocsin.detectors.pe.reading.rows import read_rows, vectorised
 from tocsin.detectors.pe.reading.specimen import Specimen, read_specimen
+from tocsin.ember import published
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.record import Record
+from tocsin.ember.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage, Entities, Finding, stable_id
 from tocsin.learn.correction import Correction

@@ -15,13 +15,13 @@ from tocsin.detectors.learning.labelled_files import Collection, labels_of
 from tocsin.detectors.learning.labels import harmless_label
 from tocsin.detectors.learning.trainer import Trainer, TrainOptions
 from tocsin.detectors.pe import views
-from tocsin.detectors.pe.features.compact import COMPACT
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.judging.verdict import EmberModel
 from tocsin.detectors.pe.reading.call_graph import call_graph, write_graphml
 from tocsin.detectors.pe.reading.code import disassemble
 from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.detectors.pe.training_rows import load_rows
+from tocsin.ember.features.compact import COMPACT
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.verdict import EmberModel
 from tocsin.errors import TocsinError
 from tocsin.intake import limits
 from tocsin.intake.output import replacing

@@ -11,13 +11,13 @@ from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.learning.labelled_files import Collection
 from tocsin.detectors.learning.labels import harmless_label
 from tocsin.detectors.learning.trainer import TrainOptions
-from tocsin.detectors.pe.features.columns import FeatureSet
-from tocsin.detectors.pe.features.compact import COMPACT
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.record import Record
-from tocsin.detectors.pe.judging.verdict import feature_set
 from tocsin.detectors.pe.reading.rows import read_rows, vectorised
 from tocsin.detectors.pe.reading.specimen import read_specimen
+from tocsin.ember.features.columns import FeatureSet
+from tocsin.ember.features.compact import COMPACT
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.record import Record
+from tocsin.ember.verdict import feature_set
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage
 from tocsin.learn.data.dataset import Dataset

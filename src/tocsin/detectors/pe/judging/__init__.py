@@ -1,1 +1,1 @@
-"""From columns to a verdict and its evidence."""
+"""What is shown beside a verdict: facts about the program, and whether its signature holds."""

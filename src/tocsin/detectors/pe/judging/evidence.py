@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tocsin.detectors.pe.features.byte_plot import byte_plot, squared
-from tocsin.detectors.pe.features.extract import Program
-from tocsin.detectors.pe.features.record import Record
+from tocsin.detectors.pe.reading.byte_plot import byte_plot, squared
+from tocsin.ember.features.extract import Program
+from tocsin.ember.features.record import Record, is_library
 from tocsin.findings import Bitmap, Curve, Picture
 
 PACKED_ENTROPY = 7.2
@@ -87,11 +87,6 @@ def packing(record: Record) -> str | None:
         if "MEM_EXECUTE" in section.props and section.entropy > PACKED_ENTROPY:
             return f"executable section {section.name} has an entropy of {section.entropy:.2f} bits a byte"
     return None
-
-
-def is_library(record: Record) -> bool:
-    flags: Any = record.header.coff.get("characteristics", ())
-    return "DLL" in flags
 
 
 def _signature(program: Program) -> str:

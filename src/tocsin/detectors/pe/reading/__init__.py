@@ -1,1 +1,1 @@
-"""From a file to its headers, signatures and code."""
+"""From each form of a sample to its bytes, picture and code."""

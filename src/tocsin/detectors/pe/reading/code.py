@@ -10,7 +10,7 @@ from typing import Any
 import capstone
 import pefile
 
-from tocsin.detectors.pe.features.extract import section_name
+from tocsin.ember.features.extract import section_name
 
 CODE_BYTES = 512 << 10
 _X64, _ARM64 = 0x8664, 0xAA64

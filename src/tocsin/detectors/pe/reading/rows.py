@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from tocsin.detectors.pe.features.columns import FeatureSet, Matrix
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.record import Record
+from tocsin.ember.features.columns import FeatureSet, Matrix
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.record import Record
 from tocsin.errors import InputError
 from tocsin.findings import Coverage
 from tocsin.intake import limits

@@ -9,10 +9,10 @@ from functools import cached_property
 from PIL import Image, UnidentifiedImageError
 
 from tocsin.detectors.base import Recording
-from tocsin.detectors.pe.features.byte_plot import byte_plot
-from tocsin.detectors.pe.features.extract import Program, extract
+from tocsin.detectors.pe.reading.byte_plot import byte_plot
 from tocsin.detectors.pe.reading.code import Code, disassemble
 from tocsin.detectors.pe.reading.ida_listing import read_listing
+from tocsin.ember.features.extract import Program, extract
 from tocsin.errors import InputError
 from tocsin.intake import limits
 from tocsin.intake.source import Source

@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 
-from tocsin.detectors.pe.features.byte_counts import ByteCounts
 from tocsin.detectors.pe.reading.code import Code
 from tocsin.detectors.pe.reading.specimen import Specimen
+from tocsin.ember.features.byte_counts import ByteCounts
 from tocsin.learn.data.samples import Observation
 
 _SYMBOLS = "-+*][?@"

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin.detectors.pe.features.byte_plot import squared
+from tocsin.detectors.pe.reading.byte_plot import squared
 from tocsin.detectors.pe.reading.specimen import Specimen
 from tocsin.learn.data.samples import Observation
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from asn1crypto import cms, core, tsp, x509
 
-from tocsin.detectors.pe.features.ember import SIGNATURE_COLUMNS
-from tocsin.detectors.pe.reading import authenticode_types as spc
+from tocsin.ember.features.ember import SIGNATURE_COLUMNS
+from tocsin.ember.reading import authenticode_types as spc
 
 _DIGESTS = ("md5", "sha1", "sha256", "sha384", "sha512")
 _CONTENT_TYPE, _DIGEST, _SIGNING_TIME, _COUNTERSIGNATURE = (f"1.2.840.113549.1.9.{last}" for last in (3, 4, 5, 6))

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from tocsin.detectors.pe.features.columns import FeatureSet, Matrix
-from tocsin.detectors.pe.features.compact import COMPACT
-from tocsin.detectors.pe.features.ember import EMBER2024
-from tocsin.detectors.pe.features.record import Record
-from tocsin.detectors.pe.judging import published
-from tocsin.detectors.pe.judging.booster import Booster
-from tocsin.detectors.pe.judging.evidence import is_library
+from tocsin.ember import published
+from tocsin.ember.booster import Booster
+from tocsin.ember.features.columns import FeatureSet, Matrix
+from tocsin.ember.features.compact import COMPACT
+from tocsin.ember.features.ember import EMBER2024
+from tocsin.ember.features.record import Record, is_library
 from tocsin.errors import TocsinError
 from tocsin.findings import FalseAlarms, Reason, Verdict
 from tocsin.intake.source import Source

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from tocsin.detectors.pe.features import header_fields as fields
-from tocsin.detectors.pe.features.columns import FeatureSet, Hashed, Numbers
-from tocsin.detectors.pe.features.parser_warnings import WARNINGS
-from tocsin.detectors.pe.features.patterns import PATTERNS
-from tocsin.detectors.pe.features.record import Record
+from tocsin.ember.features import header_fields as fields
+from tocsin.ember.features.columns import FeatureSet, Hashed, Numbers
+from tocsin.ember.features.parser_warnings import WARNINGS
+from tocsin.ember.features.patterns import PATTERNS
+from tocsin.ember.features.record import Record
 
 _MACHINE_CODES: dict[Any, int] = {name: code for code, name in enumerate(fields.MACHINES)}
 _SUBSYSTEM_CODES: dict[Any, int] = {name: code for code, name in enumerate(fields.SUBSYSTEMS)}

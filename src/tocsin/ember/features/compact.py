@@ -6,10 +6,10 @@ from typing import Any
 
 import ordlookup
 
-from tocsin.detectors.pe.features import header_fields
-from tocsin.detectors.pe.features.columns import FeatureSet, Hashed
-from tocsin.detectors.pe.features.ember import BYTE_HISTOGRAM, ENTROPY_HISTOGRAM
-from tocsin.detectors.pe.features.record import Record
+from tocsin.ember.features import header_fields
+from tocsin.ember.features.columns import FeatureSet, Hashed
+from tocsin.ember.features.ember import BYTE_HISTOGRAM, ENTROPY_HISTOGRAM
+from tocsin.ember.features.record import Record
 
 _ORDINAL = re.compile(r"(?:.*:)?ordinal(\d{1,5})")
 _VERSIONS = [name for name in header_fields.OPTIONAL if name.endswith("_version")]

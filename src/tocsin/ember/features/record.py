@@ -4,6 +4,8 @@ The extractor builds these records and the data set's JSON Lines decode straight
 share every later step. Blocks that a file without valid headers lacks have empty defaults.
 """
 
+from typing import Any
+
 from msgspec import Struct, field
 
 
@@ -89,3 +91,8 @@ class Record(Struct, gc=False):
         """Each (library, function) that the program imports."""
         tables = (self.shadowed_imports, self.imports)
         return [(library, name) for table in tables for library, names in table.items() for name in names]
+
+
+def is_library(record: Record) -> bool:
+    flags: Any = record.header.coff.get("characteristics", ())
+    return "DLL" in flags

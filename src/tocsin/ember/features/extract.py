@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import pefile
 
-from tocsin.detectors.pe.features import header_fields
-from tocsin.detectors.pe.features.byte_counts import ByteCounts
-from tocsin.detectors.pe.features.parser_warnings import classify_warnings
-from tocsin.detectors.pe.features.record import Directory, General, Header, Overlay, Record, Section, Sections
-from tocsin.detectors.pe.features.strings import string_features
-from tocsin.detectors.pe.reading.authenticode import read_authenticode
-from tocsin.detectors.pe.reading.parser import parsed
+from tocsin.ember.features import header_fields
+from tocsin.ember.features.byte_counts import ByteCounts
+from tocsin.ember.features.parser_warnings import classify_warnings
+from tocsin.ember.features.record import Directory, General, Header, Overlay, Record, Section, Sections
+from tocsin.ember.features.strings import string_features
+from tocsin.ember.reading.authenticode import read_authenticode
+from tocsin.ember.reading.parser import parsed
 
 
 class Program(NamedTuple):

@@ -15,7 +15,7 @@ import numpy as np
 import pefile
 from msgspec import Struct
 
-from tocsin.detectors.pe.reading.table_checks import Mapping, check_exceptions, check_relocations
+from tocsin.ember.reading.table_checks import Mapping, check_exceptions, check_relocations
 
 _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 _IMPORT_CHARACTERS = _ALPHANUMERIC + b"._?@$()<>"

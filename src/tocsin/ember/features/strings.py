@@ -9,9 +9,9 @@ import hyperscan
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin.detectors.pe.features.byte_counts import count_bytes, single_precision_entropy
-from tocsin.detectors.pe.features.patterns import PATTERNS
-from tocsin.detectors.pe.features.record import Strings
+from tocsin.ember.features.byte_counts import count_bytes, single_precision_entropy
+from tocsin.ember.features.patterns import PATTERNS
+from tocsin.ember.features.record import Strings
 from tocsin.kernels import kernel
 
 _SHORTEST = 5

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tocsin.detectors.pe.features.columns import Matrix
+from tocsin.ember.features.columns import Matrix
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import Floats
 from tocsin.learn.libraries import import_lightgbm

@@ -10,7 +10,7 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin.detectors.pe.features.record import Record
+from tocsin.ember.features.record import Record
 
 Matrix = NDArray[np.float32]
 

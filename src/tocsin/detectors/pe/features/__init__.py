@@ -1,1 +1,0 @@
-"""From a parsed program to the columns of a model."""

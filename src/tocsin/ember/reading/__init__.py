@@ -1,0 +1,1 @@
+"""The headers, tables and signatures of a Windows program."""

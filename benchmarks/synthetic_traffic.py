@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tocsin.detectors.network.spellings import ZEEK_DEFAULT_HEADER
+from tocsin.detectors.network.reading.spellings import ZEEK_DEFAULT_HEADER
 
 START = 1_772_000_000
 PACKETS_PER_FLOW = 20

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from tocsin.detectors.network import flow_features, thresholds
-from tocsin.detectors.network.incidents import find_incidents
-from tocsin.detectors.network.signs.scene import Scene
-from tocsin.detectors.network.traffic import read_traffic
+from tocsin.detectors.network.judging import flow_features, thresholds
+from tocsin.detectors.network.judging.incidents import find_incidents
+from tocsin.detectors.network.judging.signs.scene import Scene
+from tocsin.detectors.network.reading.traffic import read_traffic
 from tocsin.detectors.routing import route
 from tocsin.intake.walk import Walker
 from tocsin.models.modelfile import Card, Manifest, Model

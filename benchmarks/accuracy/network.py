@@ -13,12 +13,12 @@ import polars as pl
 import tocsin
 from benchmarks.harness import SHARED
 from tocsin.detectors.learning.trainer import TrainOptions
-from tocsin.detectors.network import thresholds
-from tocsin.detectors.network.habits import Habits
-from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist
-from tocsin.detectors.network.signs.scene import Scene
-from tocsin.detectors.network.traffic import read_traffic
-from tocsin.detectors.network.training import learn_baseline
+from tocsin.detectors.network.judging import thresholds
+from tocsin.detectors.network.judging.habits import Habits
+from tocsin.detectors.network.judging.incidents import evidence_by_flow, find_incidents, shortlist
+from tocsin.detectors.network.judging.signs.scene import Scene
+from tocsin.detectors.network.reading.traffic import read_traffic
+from tocsin.detectors.network.training.baseline import learn_baseline
 from tocsin.detectors.routing import route
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions

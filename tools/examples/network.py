@@ -4,7 +4,7 @@ import random
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tocsin.detectors.network.spellings import ZEEK_DEFAULT_HEADER
+from tocsin.detectors.network.reading.spellings import ZEEK_DEFAULT_HEADER
 
 START = datetime(2026, 3, 1, 7, 0, tzinfo=UTC).timestamp()
 HEADER = "#separator \\x09\n#path\tconn\n" + "\t".join(["#fields", *ZEEK_DEFAULT_HEADER.split()]) + "\n"

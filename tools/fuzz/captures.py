@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from tocsin.detectors.network.capture import counting, decoding, framing
+from tocsin.detectors.network.reading.capture import counting, decoding, framing
 from tools.fuzz._reading import starts_of
 
 framing._BUFFER_BYTES, framing._LARGEST_RECORD = 1 << 14, 1 << 13

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import tocsin
 from benchmarks.synthetic_traffic import PACKETS_PER_FLOW, write_pcap
 from tocsin.detectors import KINDS
-from tocsin.detectors.network.capture import decoding, framing
-from tocsin.detectors.network.spellings import ZEEK_DEFAULT_HEADER
+from tocsin.detectors.network.reading.capture import decoding, framing
+from tocsin.detectors.network.reading.spellings import ZEEK_DEFAULT_HEADER
 from tocsin.detectors.routing import route
 from tocsin.options import ScanOptions
 

@@ -8,17 +8,18 @@ import polars as pl
 
 from tocsin.detectors import method_for
 from tocsin.detectors.base import Detector, Recording
-from tocsin.detectors.network import KIND, flow_features, thresholds
-from tocsin.detectors.network.community_id import community_ids
-from tocsin.detectors.network.habits import Habits
-from tocsin.detectors.network.health import health_curve
-from tocsin.detectors.network.incidents import evidence_by_flow, find_incidents, shortlist, survey_notes
-from tocsin.detectors.network.outbreaks import HostFinding, with_outbreaks_merged
-from tocsin.detectors.network.report import finding_for
-from tocsin.detectors.network.signs import outliers
-from tocsin.detectors.network.signs.scene import Scene
-from tocsin.detectors.network.tables import PROTOCOLS
-from tocsin.detectors.network.traffic import Traffic, read_traffic
+from tocsin.detectors.network import KIND
+from tocsin.detectors.network.judging import flow_features, thresholds
+from tocsin.detectors.network.judging.habits import Habits
+from tocsin.detectors.network.judging.health import health_curve
+from tocsin.detectors.network.judging.incidents import evidence_by_flow, find_incidents, shortlist, survey_notes
+from tocsin.detectors.network.judging.outbreaks import HostFinding, with_outbreaks_merged
+from tocsin.detectors.network.judging.report import finding_for
+from tocsin.detectors.network.judging.signs import outliers
+from tocsin.detectors.network.judging.signs.scene import Scene
+from tocsin.detectors.network.reading.community_id import community_ids
+from tocsin.detectors.network.reading.tables import PROTOCOLS
+from tocsin.detectors.network.reading.traffic import Traffic, read_traffic
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
 from tocsin.models import choice, modelfile

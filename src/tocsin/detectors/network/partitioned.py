@@ -15,12 +15,12 @@ import numpy as np
 import polars as pl
 
 from tocsin.detectors.base import Part, Recording
-from tocsin.detectors.network.files import Outline, read_file
-from tocsin.detectors.network.incidents import survey_notes
-from tocsin.detectors.network.outbreaks import HostFinding, with_outbreaks_merged
-from tocsin.detectors.network.signs.scene import Scene
-from tocsin.detectors.network.survey import Survey
-from tocsin.detectors.network.traffic import Traffic, blank_captures
+from tocsin.detectors.network.judging.incidents import survey_notes
+from tocsin.detectors.network.judging.outbreaks import HostFinding, with_outbreaks_merged
+from tocsin.detectors.network.judging.signs.scene import Scene
+from tocsin.detectors.network.judging.survey import Survey
+from tocsin.detectors.network.reading.files import Outline, read_file
+from tocsin.detectors.network.reading.traffic import Traffic, blank_captures
 from tocsin.findings import Coverage, Finding
 from tocsin.intake.limits import MIB
 from tocsin.options import ScanOptions

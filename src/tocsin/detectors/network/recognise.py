@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from tocsin.detectors.network import spellings
+from tocsin.detectors.network.reading import spellings
 from tocsin.intake.json_lines import first_records
 from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import Source

@@ -1,0 +1,127 @@
+"""Fusing signs into incidents, one for each host and peer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from tocsin.detectors.network.judging.signs import (
+    channels,
+    floods,
+    guessing,
+    lookups,
+    novelty,
+    outliers,
+    probes,
+    shifts,
+    uploads,
+)
+from tocsin.detectors.network.judging.signs.scene import Scene
+from tocsin.detectors.network.judging.signs.sign import HOST, PEER, Sign
+from tocsin.findings import Reason
+from tocsin.phrases import counted
+
+FINDERS = (probes, floods, guessing, channels, lookups, uploads, shifts, outliers)
+
+# Signs about one peer often have one cause, so all but the strongest count for less.
+_FURTHER_SIGN_SHARE = 1 / 3
+_MOST_FURTHER_POINTS = 3
+_MOST_APART = 4
+_SOURCES_OF_BACKGROUND = 10
+_MOST_SELECTORS = 400
+
+
+@dataclass
+class Incident:
+    """`signs` are strongest first. `crowd` is how many incidents with different peers were merged into this one."""
+
+    signs: list[Sign]
+    crowd: int = 1
+
+    @property
+    def lead(self) -> Sign:
+        return self.signs[0]
+
+    @property
+    def behaviour(self) -> tuple[object, ...] | None:
+        """What is done with which peer, whatever the host. None where there is no one peer."""
+        lead = self.lead
+        return (lead.name, lead.peer, *lead.wireshark) if lead.peer is not None and self.crowd == 1 else None
+
+    @cached_property
+    def reasons(self) -> list[Reason]:
+        """The lead's reasons, then the best of each other family of signs. Their weights are points."""
+        others = {sign.name: sign for sign in reversed(self.signs) if sign.name != self.lead.name}
+        further = [
+            Reason(sign.reasons[0].text, min(sign.points * _FURTHER_SIGN_SHARE, _MOST_FURTHER_POINTS))
+            for sign in reversed(others.values())
+        ]
+        return [*self.lead.reasons, *further]
+
+    @property
+    def points(self) -> float:
+        return sum(reason.weight for reason in self.reasons)
+
+    @property
+    def flows(self) -> pl.Expr:
+        """A shift covers all that the host did at the time, so beside another sign it selects nothing."""
+        signs = [sign for sign in self.signs if sign.name != "shift"] or self.signs
+        return pl.any_horizontal(sign.flows for sign in signs[:_MOST_SELECTORS])
+
+
+def find_incidents(scene: Scene) -> list[Incident]:
+    """Worst first, down to the weakest."""
+    signs = [sign for finder in FINDERS for sign in finder.find(scene)]
+    if scene.habits:
+        signs = novelty.weighed(signs, scene, scene.habits)
+    return _fuse(sign for sign in signs if scene.traffic.owned[sign.host])
+
+
+def survey_notes(scene: Scene) -> Iterator[str]:
+    """What was seen and is no incident."""
+    if (probing := scene.survey.counts["probes"]).height >= _SOURCES_OF_BACKGROUND:
+        attempts = counted(int(probing["count"].sum()), "failed attempt")
+        yield f"background probing from the Internet: {attempts} by {counted(probing.height, 'source')}"
+    if sharers := scene.survey.file_sharers:
+        hosts = ", ".join(map(scene.text, sharers[:5]))
+        yield f"file sharing seen on {hosts}; its failed calls to odd ports were not held against it"
+
+
+def _fuse(signs: Iterable[Sign]) -> list[Incident]:
+    groups: defaultdict[tuple[int, object], list[Sign]] = defaultdict(list)
+    ordered = sorted(signs, key=lambda sign: (-sign.points, sign.host, sign.title, sign.reasons[0].text))
+    leads = {sign.host: sign for sign in reversed(ordered)}
+    for sign in ordered:
+        # A shift has no peer of its own, and supports the host's strongest sign.
+        about = leads[sign.host] if sign.name == "shift" else sign
+        groups[about.host, about.name if about.peer is None else about.peer].append(sign)
+    return sorted(map(Incident, groups.values()), key=lambda incident: -incident.points)
+
+
+def evidence_by_flow(incidents: list[Incident], scene: Scene) -> pl.Series:
+    """The points of the worst incident that each flow is part of."""
+    with_peer = [(one.lead.host, one.lead.peer, one.points) for one in incidents if one.lead.peer is not None]
+    points = pl.DataFrame(with_peer, {"host": pl.UInt32, "peer": pl.UInt32, "points": pl.Float64}, orient="row")
+    ends = scene.flows.select(host=HOST, peer=PEER)
+    evidence = ends.join(points, on=["host", "peer"], how="left", maintain_order="left")["points"].fill_null(0)
+    for incident in incidents:
+        if incident.lead.peer is None:
+            evidence = scene.flows.select(pl.max_horizontal(evidence, incident.flows * incident.points)).to_series()
+    return evidence.alias("evidence")
+
+
+def shortlist(incidents: list[Incident], threshold: float) -> list[Incident]:
+    """Those that reach `threshold`. A host that does one thing with many peers gets one incident for them all."""
+    alike = defaultdict(list)
+    for incident in incidents:
+        if incident.points >= threshold:
+            alike[incident.lead.host, incident.lead.name].append(incident)
+    listed = []
+    for group in alike.values():
+        if len(group) > _MOST_APART:
+            listed.append(Incident([sign for incident in group for sign in incident.signs], len(group)))
+        else:
+            listed += group
+    return sorted(listed, key=lambda incident: -incident.points)

@@ -38,11 +38,15 @@ class Reason(Struct, gc=False, omit_defaults=True):
     rule: Rule | None = None
 
 
-class FalseAlarms(Struct, frozen=True, gc=False):
-    """How often harmless evidence scored at least this high, `per` link, program, host-day and so on."""
+class FalseAlarms(Struct, frozen=True, gc=False, omit_defaults=True, repr_omit_defaults=True):
+    """How often harmless evidence scored at least this high, `per` link, program, host-day and so on.
+
+    An `extrapolated` rate is for a score above every harmless one: it continues their trend, and was not measured.
+    """
 
     rate: float
     per: str
+    extrapolated: bool = False
 
 
 class Entities(Struct, gc=False):

@@ -27,20 +27,21 @@ class Thresholds:
     malicious: float = math.inf
     calibration: Calibration | None = None
     per: str = ""
+    halving: float | None = None
+    """Where scores are points of evidence, how many of them halve the rate beyond the highest harmless score."""
 
     @classmethod
     def within(cls, calibration: Calibration, budget: float, per: str = "", halving: float | None = None) -> Thresholds:
         """Flag as much as `budget` allows.
 
-        Where scores are points of evidence, `halving` is how many of them halve the rate. A budget below the least
-        rate that was measured is then reached by going on in such steps.
+        With `halving`, a budget below the least rate that was measured is reached by going on in such steps.
         """
         least = float(calibration.rates[-1])
         if halving and budget < least:
             cut = float(calibration.scores[-1]) + halving * math.log2(least / budget)
         else:
             cut = calibration.threshold(budget)
-        return cls(cut, math.inf, calibration, per)
+        return cls(cut, math.inf, calibration, per, halving)
 
     @classmethod
     def given(
@@ -63,4 +64,9 @@ class Thresholds:
     def each_false_alarms(self, scores: ArrayLike) -> list[FalseAlarms | None]:
         if self.calibration is None:
             return [None] * np.size(scores)
-        return [FalseAlarms(rate, self.per) for rate in self.calibration.rate(scores).tolist()]
+        if not self.halving:
+            return [FalseAlarms(rate, self.per) for rate in self.calibration.rate(scores).tolist()]
+        highest = self.calibration.scores[-1]
+        beyond = np.maximum(np.asarray(scores) - highest, 0)
+        rates = self.calibration.rate(np.minimum(scores, highest)) * 0.5 ** (beyond / self.halving)
+        return [FalseAlarms(rate, self.per, far > 0) for rate, far in zip(rates.tolist(), beyond.tolist(), strict=True)]

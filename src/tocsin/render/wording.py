@@ -42,9 +42,10 @@ def error_rate(false_alarms: FalseAlarms | None) -> str:
     rate, per = false_alarms.rate, false_alarms.per
     if rate <= 0:
         return f"no harmless {per} scored this high in calibration"
+    basis = " (extrapolated)" if false_alarms.extrapolated else ""
     if rate > 0.5:
-        return f"false alarms: {rate:.2g} per {per}"
-    return f"false alarms: 1 per {float(f'{1 / rate:.2g}'):,.0f} harmless {per}s"
+        return f"false alarms: {rate:.2g} per {per}{basis}"
+    return f"false alarms: 1 per {float(f'{1 / rate:.2g}'):,.0f} harmless {per}s{basis}"
 
 
 def verdict_summary(verdicts: Counter[str], coverage: Sequence[Coverage]) -> str:

@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 
 import tocsin
-from benchmarks.accuracy.network import ATTACKS
-from tools.calibrate_network import CLEAN
+from tools.calibrate_network import CLEAN, EARLIER
 from tools.examples.network import START, browsing, calls, flow, log
 
 DESK, OUTSIDER, SERVER = "10.0.0.7", "203.0.113.9", "10.0.0.5"
@@ -154,9 +153,9 @@ def test_features_are_the_contracts_flow_table(cli, examples, tmp_path):
     assert (table.height, table["flagged"].sum()) == (595, 195)
 
 
-@pytest.mark.parametrize("name", ATTACKS)
+@pytest.mark.parametrize("name", EARLIER)
 def test_real_infections_are_named(shared, name):
-    host, server = ATTACKS[name]
+    _, host, server = EARLIER[name]
     findings = tocsin.scan(shared / "network" / name).findings
     assert len(findings) <= 5
     assert any(finding.subject == host and server in (None, *finding.details["peers"]) for finding in findings)
@@ -164,7 +163,7 @@ def test_real_infections_are_named(shared, name):
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_real_clean_hosts_are_quiet(shared, name):
-    assert tocsin.scan(shared / "network" / name).exit_status == 0
+    assert tocsin.scan(*(shared / "network").glob(CLEAN[name])).exit_status == 0
 
 
 def test_training_says_that_a_log_is_cut_off(cli, tmp_path):

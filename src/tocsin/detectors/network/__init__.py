@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from tocsin.detectors.kind import Kind
+from tocsin.links.options import ListOptions
 from tocsin.options import Flag, Reach
 
 
@@ -20,7 +21,7 @@ KIND = Kind(
     unit="host-day",
     unit_is_a_period=True,
     has_times=True,
-    options=(TrafficOptions,),
+    options=(TrafficOptions, ListOptions),
     takes_core_methods=True,
     can_be_partitioned=True,
     shipped={"network": Path(__file__).with_name("network.model")},

@@ -72,7 +72,14 @@ def assess(
                 blank.note(note)
         for part in blank.parts if None in results else ():
             part.coverage.fall_short("the flows of some hosts killed every worker that tried them")
-        yield from with_outbreaks_merged(one for _, found in filter(None, results) for one in found)
+        found = [one for _, each in filter(None, results) for one in each]
+        findings, notes = cluster.result(with_detector(_for_the_site, found, blank.span, survey)) or (
+            with_outbreaks_merged(found),
+            [],
+        )
+        for note in notes:
+            blank.note(note)
+        yield from findings
     yield from (outline.part.settle() for outline in outlines)
 
 
@@ -98,6 +105,12 @@ def _partition(blank: Traffic, pieces: list[pl.DataFrame], share: int, count: in
 
 def _survey(traffic: Traffic) -> Survey:
     return Scene(traffic).survey
+
+
+def _for_the_site(
+    detector: NetworkDetector, found: list[HostFinding], span: float, survey: Survey
+) -> tuple[list[Finding], list[str]]:
+    return detector.for_the_site(found, span, survey.busy_hosts)
 
 
 def _judge(detector: NetworkDetector, traffic: Traffic, survey: Survey) -> tuple[list[str], list[HostFinding]]:

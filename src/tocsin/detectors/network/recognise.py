@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 
 from tocsin.detectors.network.reading import spellings
+from tocsin.detectors.network.reading.json_arrays import as_lines
+from tocsin.errors import InputError
 from tocsin.intake.json_lines import first_records
 from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import Source
@@ -13,7 +15,10 @@ _ZEEK_START = re.compile(r"^#(fields|separator)\s", re.MULTILINE | re.IGNORECASE
 _ZEEK_ROW = re.compile(
     r"^\d+\.\d{6}\tC\w{8,}\t[\da-f.:]+\t\d+\t[\da-f.:]+\t\d+\t(tcp|udp|icmp)\t([^\t\n]*\t){13}", re.M
 )
-_VPC_START = re.compile(r"^(\d+ (\d{12}|unknown) eni-\w+ \S+ \S+ |(?=.*\bsrcaddr\b)(?=.*\bdstaddr\b)[a-z -]+$)", re.M)
+_VPC_START = re.compile(
+    r"^((\d{4}-\S+ )?\d+ (\d{12}|unknown) eni-\w+ \S+ \S+ |(?=.*\bsrcaddr\b)(?=.*\bdstaddr\b)[a-z -]+$)", re.M
+)
+PARQUET = b"PAR1"
 _DATED_FOLDERS = re.compile(r"([/\\](\d{4}-\d\d-\d\d|\d{2,8}|current))+[/\\]$")
 
 # The format, its spellings, and the fields that tell it from the formats after it.
@@ -29,19 +34,36 @@ _TABLES = (
 def recognise(source: Source, forced: bool) -> str | None:
     if _CAPTURE.match(source.head):
         return "pcap"
+    if source.head.startswith(PARQUET):
+        return "vpc" if _has_vpc_columns(source) else None
     text = source.head_text
     if _ZEEK_START.search(text[:4096]) or _ZEEK_ROW.search(text[:4096]):
         return "zeek"
     if _VPC_START.search(text[:1024]):
         return "vpc"
-    if records := first_records(source):
+    if records := first_records(as_lines(source)):
         names = [".".join(path) for record in records[:20] for path in record]
         if {"event_type", "timestamp"} <= set(names) and {"flow_id", "stats.uptime"} & set(names):
             return "suricata"
+        if {"src4_addr", "src6_addr"} & set(names) and has_fields(names, spellings.NFDUMP):
+            return "nfdump"
+        if {"ts", "certificate.subject"} <= set(names):
+            return "zeek"
         zeek_names = {"uid", "fuid", "idorigh", "zeeksessionid", "connstate"} & set(map(key, names))
         if zeek_names and (has_fields(names, spellings.ZEEK_CONN) or ("ts" in names and "fuid" in names)):
             return "zeek"
     return next((name for name, fields, telling in _TABLES if table_layout(source, fields, telling)), None)
+
+
+def _has_vpc_columns(source: Source) -> bool:
+    import polars as pl
+
+    try:
+        return has_fields(
+            pl.scan_parquet(source.path or source.read_bytes(), glob=False).collect_schema(), spellings.VPC
+        )
+    except (pl.exceptions.PolarsError, InputError):
+        return False
 
 
 def group(source: Source, format: str) -> str:

@@ -8,14 +8,17 @@ from functools import cached_property
 import polars as pl
 
 from tocsin.detectors.network.judging.signs import (
+    alerts,
     channels,
     floods,
     guessing,
+    listed,
     lookups,
     novelty,
     outliers,
     probes,
     shifts,
+    tunnels,
     uploads,
 )
 from tocsin.detectors.network.judging.signs.scene import Scene
@@ -23,7 +26,8 @@ from tocsin.detectors.network.judging.signs.sign import HOST, PEER, Sign
 from tocsin.findings import Reason
 from tocsin.phrases import counted
 
-FINDERS = (probes, floods, guessing, channels, lookups, uploads, shifts, outliers)
+_OF_ALL_FLOWS = (probes, floods, guessing, uploads, shifts, outliers)
+_OF_NAMES = (lookups, tunnels, alerts, listed)
 
 # Signs about one peer often have one cause, so all but the strongest count for less.
 _FURTHER_SIGN_SHARE = 1 / 3
@@ -46,9 +50,10 @@ class Incident:
 
     @property
     def behaviour(self) -> tuple[object, ...] | None:
-        """What is done with which peer, whatever the host. None where there is no one peer."""
+        """What is done with which peer, site or rule, whatever the host. None where there is no such one."""
         lead = self.lead
-        return (lead.name, lead.peer, *lead.wireshark) if lead.peer is not None and self.crowd == 1 else None
+        other = lead.told_by or lead.site or lead.peer
+        return (lead.name, other, *lead.wireshark) if other is not None and self.crowd == 1 else None
 
     @cached_property
     def reasons(self) -> list[Reason]:
@@ -73,9 +78,12 @@ class Incident:
 
 def find_incidents(scene: Scene) -> list[Incident]:
     """Worst first, down to the weakest."""
-    signs = [sign for finder in FINDERS for sign in finder.find(scene)]
-    if scene.habits:
-        signs = novelty.weighed(signs, scene, scene.habits)
+    signs = [sign for finder in _OF_NAMES for sign in finder.find(scene)]
+    if scene.flows.height:
+        signs += [*channels.find(scene), *(sign for finder in _OF_ALL_FLOWS for sign in finder.find(scene.recent))]
+        signs = novelty.weighed(signs, scene, scene.habits) if scene.habits else signs
+    if lists := scene.lists:
+        signs = [sign for sign in signs if not listed.is_allowed(sign, scene, lists)]
     return _fuse(sign for sign in signs if scene.traffic.owned[sign.host])
 
 
@@ -92,11 +100,15 @@ def survey_notes(scene: Scene) -> Iterator[str]:
 def _fuse(signs: Iterable[Sign]) -> list[Incident]:
     groups: defaultdict[tuple[int, object], list[Sign]] = defaultdict(list)
     ordered = sorted(signs, key=lambda sign: (-sign.points, sign.host, sign.title, sign.reasons[0].text))
-    leads = {sign.host: sign for sign in reversed(ordered)}
+    leads = {sign.host: sign for sign in reversed(ordered) if not sign.told_by}
     for sign in ordered:
         # A shift has no peer of its own, and supports the host's strongest sign.
         about = leads[sign.host] if sign.name == "shift" else sign
-        groups[about.host, about.name if about.peer is None else about.peer].append(sign)
+        groups[about.host, (about.name, about.told_by, about.site) if about.peer is None else about.peer].append(sign)
+    # An alert is an incident of its own, and also supports what was measured of the same peer.
+    for sign in ordered:
+        for server in sign.servers if sign.name == "alert" else ():
+            groups.get((sign.host, server), []).append(sign)
     return sorted(map(Incident, groups.values()), key=lambda incident: -incident.points)
 
 
@@ -107,7 +119,7 @@ def evidence_by_flow(incidents: list[Incident], scene: Scene) -> pl.Series:
     ends = scene.flows.select(host=HOST, peer=PEER)
     evidence = ends.join(points, on=["host", "peer"], how="left", maintain_order="left")["points"].fill_null(0)
     for incident in incidents:
-        if incident.lead.peer is None:
+        if incident.lead.peer is None or any(len(sign.servers) > 1 for sign in incident.signs):
             evidence = scene.flows.select(pl.max_horizontal(evidence, incident.flows * incident.points)).to_series()
     return evidence.alias("evidence")
 
@@ -116,12 +128,12 @@ def shortlist(incidents: list[Incident], threshold: float) -> list[Incident]:
     """Those that reach `threshold`. A host that does one thing with many peers gets one incident for them all."""
     alike = defaultdict(list)
     for incident in incidents:
-        if incident.points >= threshold:
+        if incident.points >= threshold or incident.lead.name == "blocked":
             alike[incident.lead.host, incident.lead.name].append(incident)
-    listed = []
+    kept = []
     for group in alike.values():
-        if len(group) > _MOST_APART:
-            listed.append(Incident([sign for incident in group for sign in incident.signs], len(group)))
+        if len(group) > _MOST_APART and group[0].lead.name != "alert":
+            kept.append(Incident([sign for incident in group for sign in incident.signs], len(group)))
         else:
-            listed += group
-    return sorted(listed, key=lambda incident: -incident.points)
+            kept += group
+    return sorted(kept, key=lambda incident: -incident.points)

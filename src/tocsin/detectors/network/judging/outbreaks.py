@@ -39,6 +39,8 @@ def _outbreak(group: list[Finding]) -> Finding:
     """The worst host's finding, widened. Its id changes as the outbreak spreads, so that a watch says so."""
     worst, hosts = group[0], [finding.subject for finding in group[:_MOST_HOSTS]]
     named = ", ".join(hosts[:_MOST_NAMED]) + (", …" if len(hosts) > _MOST_NAMED else "")
+    peers = list(dict.fromkeys(peer for finding in group for peer in finding.details["peers"]))
+    domains = list(dict.fromkeys(domain for finding in group for domain in finding.entities.domains))
     return replace(
         worst,
         id=stable_id("outbreak", *sorted(finding.id for finding in group)),
@@ -48,10 +50,15 @@ def _outbreak(group: list[Finding]) -> Finding:
         end=max(finding.end or "" for finding in group),
         attack=list(dict.fromkeys(technique for finding in group for technique in finding.attack)),
         entities=Entities(
-            addresses=list(dict.fromkeys([*worst.entities.addresses, *hosts])), domains=worst.entities.domains
+            addresses=list(dict.fromkeys([*worst.entities.addresses, *hosts])), domains=domains[:_MOST_NAMED]
+        ),
+        steps=sorted(
+            (step for finding in group[:_MOST_NAMED] for step in finding.steps[:1]), key=lambda step: step.time
         ),
         details=worst.details
         | {
+            "peers": peers[:_MOST_NAMED],
+            "peer_count": max(len(peers), *(finding.details["peer_count"] for finding in group)),
             "hosts": hosts,
             "host_count": len(group),
             "flows": sum(finding.details["flows"] for finding in group),

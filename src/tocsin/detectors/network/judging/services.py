@@ -4,13 +4,20 @@
 HOUSEKEEPING = [53, 67, 68, 123, 137, 138, 546, 547, 1900, 3702, 5351, 5353, 5355]
 
 WEB = [80, 443]
+SECURE_DNS = 853
+# Windows shares updates with other machines, near and far, most of which do not answer.
+UPDATE_PEERS = 7680
+# Clients of encrypted DNS are given these by address, since they have nothing to look a name up with.
+PUBLIC_RESOLVERS = """1.1.1.0/29 1.0.0.0/29 8.8.8.8 8.8.4.4 9.9.9.8/29 149.112.112.0/24 208.67.222.222 208.67.220.220
+    94.140.14.14/31 94.140.15.15 2606:4700:4700::/48 2001:4860:4860::/48 2620:fe::/48"""
 
 # What ordinary clients reach across the Internet: the web, mail, secure DNS, VPNs, calls and push notifications.
 EVERYDAY = [
     *WEB,
     *(21, 22, 25, 110, 143, 465, 587, 993, 995),
-    *(853, 500, 1194, 4500, 51820, 3544),
+    *(SECURE_DNS, 500, 1194, 4500, 51820, 3544),
     *(3478, 3479, 3480, 3481, 5060, 5061, 19302),
+    UPDATE_PEERS,
     *(1883, 8883, 5222, 5223, 5228, 5671),
 ]
 

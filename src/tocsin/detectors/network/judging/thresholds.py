@@ -2,24 +2,24 @@
 
 import polars as pl
 
-from tocsin.detectors.network import KIND
 from tocsin.detectors.network.judging.incidents import Incident
+from tocsin.detectors.network.judging.learned import SHIPPED_MODEL
 from tocsin.detectors.network.judging.signs.scene import Scene
+from tocsin.detectors.network.judging.survey import FLOWS_OF_A_HOST
 from tocsin.detectors.network.reading.traffic import DAY
 from tocsin.models import modelfile
 from tocsin.models.calibration import Calibration
 from tocsin.models.thresholds import Thresholds
 
 DEFAULT_BUDGET = 0.25
-SHIPPED_MODEL = KIND.shipped["network"]
-
-# A host with fewer flows than this is a passer-by, and adds no exposure.
-_FLOWS_OF_A_HOST = 20
+SITE_BUDGET = 10
+"""False incidents a day for a whole site."""
+POINTS_PER_HALVING = 1
 
 
 def host_days(scene: Scene) -> float:
     """For how long each local host was there to raise a false alarm, counted in the hours in which it was active."""
-    flows = scene.flows.lazy().filter("src_local", "direct").filter(pl.len().over("src") >= _FLOWS_OF_A_HOST)
+    flows = scene.flows.lazy().filter("src_local", "direct").filter(pl.len().over("src") >= FLOWS_OF_A_HOST)
     hours = (
         flows.select("src", (pl.col("start") - scene.traffic.first) // 3600).unique().select(pl.len()).collect().item()
     )
@@ -27,7 +27,8 @@ def host_days(scene: Scene) -> float:
 
 
 def calibrate(harmless: list[Incident], exposure: float) -> Calibration:
-    return Calibration.fit([incident.points for incident in harmless] or [0.0], exposure=exposure)
+    points = [incident.points for incident in harmless if not incident.lead.told_by]
+    return Calibration.fit(points or [0.0], exposure=exposure)
 
 
 def site_threshold(calibration: Calibration, budget: float) -> float:
@@ -38,5 +39,4 @@ def site_threshold(calibration: Calibration, budget: float) -> float:
 
 
 def threshold(calibration: Calibration, budget: float) -> float:
-    """A point of evidence is meant to halve the rate of false alarms."""
-    return Thresholds.within(calibration, budget, halving=1).suspicious
+    return Thresholds.within(calibration, budget, halving=POINTS_PER_HALVING).suspicious

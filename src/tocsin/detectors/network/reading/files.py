@@ -7,6 +7,7 @@ import polars as pl
 
 from tocsin.detectors.base import Part
 from tocsin.detectors.network.reading import tables
+from tocsin.detectors.network.reading.sightings import Sightings
 from tocsin.options import ScanOptions
 
 _LONGEST_PAUSE = 4 * 86_400
@@ -15,7 +16,7 @@ _FLOWS_AT_ONCE = 1_200_000
 
 @dataclass
 class Outline:
-    """All that a file holds but its flows, and far smaller. Times are in seconds.
+    """All that a file holds but its flows. Times are in seconds, and are those of the flows if it has any.
 
     `pairs` has a row for each `src` and `dst`, with their `flows` and whether the log marks each end as local.
     """
@@ -25,33 +26,37 @@ class Outline:
     first: float = 0
     last: float = 0
     pairs: pl.DataFrame = field(default_factory=pl.DataFrame)
-    names: list[pl.DataFrame] = field(default_factory=list)
-    lookups: list[pl.DataFrame] = field(default_factory=list)
+    seen: Sightings = field(default_factory=Sightings.of)
+
+    @classmethod
+    def of(cls, part: Part, zoned: bool, batches: list[pl.DataFrame], seen: Sightings) -> "Outline":
+        outline = cls(part, zoned, seen=seen)
+        if timed := batches or seen.timed():
+            starts = pl.concat(frame.select("start") for frame in timed)
+            outline.first, outline.last = starts.select(pl.min("start"), last=pl.max("start")).row(0)
+        if batches:
+            # In slices, since grouping takes several times the memory of what is grouped.
+            ends = pl.concat(batches).select("src", "dst", "src_local", "dst_local", flows=pl.lit(1, pl.UInt32))
+            pairs = [by_pair(piece) for piece in ends.iter_slices(_FLOWS_AT_ONCE)]
+            outline.pairs = pairs[0] if len(pairs) == 1 else by_pair(pl.concat(pairs))
+        return outline
 
 
 def read_file(part: Part, options: ScanOptions) -> tuple[Outline, list[pl.DataFrame]]:
     """The outline, and the flows in batches."""
-    outline, batches = Outline(part), list[pl.DataFrame]()
+    zoned, batches, pieces = True, [], []
     with part.reading():
         for table in importlib.import_module(f"{__package__}.formats.{part.format}").read(part, options):
             if table.frame.is_empty():
                 continue
-            if isinstance(table, tables.Names):
-                outline.names.append(table.frame)
-                continue
-            outline.zoned &= table.frame["start"].dtype != pl.Datetime("us")
-            in_seconds = table.frame.with_columns(pl.col("start").dt.epoch("us") / 1e6)
-            (batches if isinstance(table, tables.Flows) else outline.lookups).append(in_seconds)
-    if part.coverage.unjudged and not (batches or outline.names or outline.lookups):
+            zoned &= table.frame.schema.get("start") != pl.Datetime("us")
+            if isinstance(table, tables.Flows):
+                batches.append(table.frame.with_columns(pl.col("start").dt.epoch("us") / 1e6))
+            else:
+                pieces.append((table.table, table.typed()))
+    if part.coverage.unjudged and not batches and all(table == "files" for table, _ in pieces):
         part.coverage.refuse("it holds no flows")
-    if batches:
-        flows = pl.concat(batches)
-        outline.first, outline.last = flows.select(pl.min("start"), last=pl.max("start")).row(0)
-        # In slices, since grouping takes several times the memory of what is grouped.
-        ends = flows.select("src", "dst", "src_local", "dst_local", flows=pl.lit(1, pl.UInt32))
-        pairs = [by_pair(piece) for piece in ends.iter_slices(_FLOWS_AT_ONCE)]
-        outline.pairs = pairs[0] if len(pairs) == 1 else by_pair(pl.concat(pairs))
-    return outline, batches
+    return Outline.of(part, zoned, batches, Sightings.of(pieces)), batches
 
 
 def by_pair(pairs: pl.DataFrame) -> pl.DataFrame:
@@ -62,19 +67,21 @@ def by_pair(pairs: pl.DataFrame) -> pl.DataFrame:
 class _Capture:
     files: list[int]
     zoned: bool
+    first: float
     last: float
     busiest: set[str]
     senders: set[str]
 
 
 def captures(outlines: list[Outline]) -> list[list[int]]:
-    """Files are one capture if one's busiest host is in the other, and they follow one another within days."""
+    """Files are one capture if one's busiest host is in the other, and they follow one another within days.
+
+    A log without flows joins the capture that is nearest to it.
+    """
     with_flows = [number for number, outline in enumerate(outlines) if outline.pairs.height]
-    for outline in outlines:
-        if not with_flows and (outline.names or outline.lookups):
-            outline.part.coverage.refuse("it has names but no flows; scan it together with its conn log")
-    if len(with_flows) == 1:
-        return [with_flows]
+    without = [number for number, one in enumerate(outlines) if not one.pairs.height and any(map(len, one.seen))]
+    if len(with_flows) <= 1:
+        return [with_flows + without] if with_flows or without else []
     found: list[_Capture] = []
     for number in sorted(with_flows, key=lambda number: outlines[number].first):
         outline = outlines[number]
@@ -87,8 +94,22 @@ def captures(outlines: list[Outline]) -> list[list[int]]:
                 earlier.busiest |= busiest
                 break
         else:
-            found.append(_Capture([number], outline.zoned, outline.last, busiest, senders))
+            found.append(_Capture([number], outline.zoned, outline.first, outline.last, busiest, senders))
+    for number in without:
+        for capture in _homes(outlines[number], found):
+            capture.files.append(number)
     return [capture.files for capture in found]
+
+
+def _homes(outline: Outline, found: list[_Capture]) -> list[_Capture]:
+    """Certificates have no time or host, and serve every capture."""
+    clients = {client for frame in outline.seen.timed() for client in frame["src"].unique()}
+
+    def distance(capture: _Capture) -> tuple[float, bool]:
+        pause = max(0, capture.first - outline.last, outline.first - capture.last)
+        return pause, clients.isdisjoint(capture.senders | capture.busiest)
+
+    return [min(found, key=distance)] if clients else found
 
 
 def _busiest(pairs: pl.DataFrame) -> set[str]:

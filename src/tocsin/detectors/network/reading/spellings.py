@@ -25,13 +25,33 @@ ZEEK_CONN: Spellings = _ZEEK_ENDS | {
     "src_local": ("local_orig", "zeek.connection.local_orig"),
     "dst_local": ("local_resp", "zeek.connection.local_resp"),
 }
-ZEEK_NAMES: Spellings = _ZEEK_ENDS | {
+# The dns, ssl, quic, http, x509 and files logs.
+ZEEK_NAMES: Spellings = {
     "query": ("query", "dns.question.name", "zeek.dns.query"),
     "answers": ("answers", "dns.resolved_ip", "zeek.dns.answers"),
     "outcome": ("rcode_name", "dns.response_code", "zeek.dns.rcode_name"),
+    "transaction": ("trans_id", "dns.id"),
     "server_name": ("server_name", "tls.client.server_name", "zeek.ssl.server.name"),
-    # Marks the dns and ssl records that have no name.
-    "handshake": ("trans_id", "established", "dns.id", "tls.established"),
+    "established": ("established", "tls.established"),
+    "subject": ("subject", "tls.server.subject"),
+    "issuer": ("issuer", "tls.server.issuer"),
+    "chain": ("cert_chain_fps", "cert_chain_fuids"),
+    "method": ("method", "http.request.method"),
+    "web_host": ("host", "url.domain"),
+    "uri": ("uri", "url.original"),
+    "agent": ("user_agent", "user_agent.original"),
+    "body": ("response_body_len", "http.response.body.bytes"),
+    "content": ("resp_mime_types", "zeek.http.resp_mime_types"),
+    # SIP's log has most of HTTP's fields.
+    "call": ("call_id", "zeek.sip.call_id"),
+    "certificate": ("fingerprint", "id"),
+    "certified": ("certificate.subject",),
+    "certifier": ("certificate.issuer",),
+    "receivers": ("rx_hosts",),
+    "senders": ("tx_hosts",),
+    "md5": ("md5", "file.hash.md5"),
+    "sha1": ("sha1", "file.hash.sha1"),
+    "sha256": ("sha256", "file.hash.sha256"),
     "log": ("_path", "event.dataset"),
 }
 ZEEK_DEFAULT_HEADER = (
@@ -57,21 +77,21 @@ ARGUS: Spellings = {
     "direction": ("Dir",),
 }
 
-# nfdump before and after version 1.7.5.
+# nfdump's CSV before and after version 1.7.5, and its JSON.
 NFDUMP: Spellings = {
-    "start": ("ts", "firstSeen"),
-    "src": ("sa", "srcAddr"),
-    "dst": ("da", "dstAddr"),
-    "src_port": ("sp", "srcPort"),
-    "dst_port": ("dp", "dstPort"),
+    "start": ("ts", "firstSeen", "first", "t_first"),
+    "src": ("sa", "srcAddr", "src4_addr", "src6_addr"),
+    "dst": ("da", "dstAddr", "dst4_addr", "dst6_addr"),
+    "src_port": ("sp", "src_port", "icmp_type"),
+    "dst_port": ("dp", "dst_port", "icmp_code"),
     "proto": ("pr", "proto"),
-    "flags": ("flg", "flags"),
+    "flags": ("flg", "tcp_flags", "flags"),
     "duration": ("td", "duration"),
-    "end": ("te", "lastSeen"),
-    "src_packets": ("ipkt", "inPackets", "packets"),
-    "src_bytes": ("ibyt", "inBytes", "bytes"),
-    "dst_packets": ("opkt", "outPackets"),
-    "dst_bytes": ("obyt", "outBytes"),
+    "end": ("te", "lastSeen", "last", "t_last"),
+    "src_packets": ("ipkt", "in_packets", "packets"),
+    "src_bytes": ("ibyt", "in_bytes", "bytes"),
+    "dst_packets": ("opkt", "out_packets"),
+    "dst_bytes": ("obyt", "out_bytes"),
 }
 
 # CICFlowMeter's versions 3 and 4.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from tocsin.detectors.base import Part
+from tocsin.detectors.network.reading.sightings import Seen
 from tocsin.detectors.network.reading.spellings import Spellings
 from tocsin.detectors.network.recognise import table_layout
 from tocsin.errors import InputError
@@ -57,19 +58,7 @@ class Flows(NamedTuple):
     frame: pl.DataFrame
 
 
-class Names(NamedTuple):
-    """`address` and `name`."""
-
-    frame: pl.DataFrame
-
-
-class FailedLookups(NamedTuple):
-    """`start`, `src` and `query`, for each answer that a name does not exist."""
-
-    frame: pl.DataFrame
-
-
-Tables = Iterator[Flows | Names | FailedLookups]
+Tables = Iterator[Flows | Seen]
 
 
 class _OneRecordALine(Source):
@@ -149,14 +138,19 @@ def flows(frame: pl.DataFrame) -> Flows:
     return Flows(lazy.with_columns(state=state).select("start", *columns).collect(engine="in-memory"))
 
 
-def names_and_lookups(raw: pl.DataFrame, options: ScanOptions) -> Tables:
-    """From DNS and TLS records with `start`, `src`, `dst`, `query`, `answers`, `outcome` and `server_name`."""
-    answers = raw.select(address=pl.col("answers").str.extract_all(r"[\w.:-]+"), name="query").explode("address")
-    names = pl.concat([raw.select(address="dst", name="server_name"), answers])
-    yield Names(names.drop_nulls().unique())
-    failed = raw.filter(pl.col("outcome") == "NXDOMAIN").select("start", "src", "query")
-    if failed.height:
-        yield FailedLookups(failed.with_columns(parse_times(failed["start"], options.timezone, options.dates)))
+def timed(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFrame:
+    """Records other than flows, with `start` as a time. Those that lack it or an end are counted as skipped."""
+    whole = raw.with_columns(parse_times(raw["start"], options.timezone, options.dates))
+    whole = whole.drop_nulls(["start", "src", "dst"])
+    part.coverage.read += whole.height
+    part.coverage.skip(raw.height - whole.height, "some records lack a readable time or address")
+    return whole
+
+
+def files(records: pl.DataFrame) -> Seen:
+    """From records with `md5`, `sha1` and `sha256`."""
+    hashes = records.unpivot(["md5", "sha1", "sha256"], index=["start", "src", "dst"], value_name="hash")
+    return Seen("files", hashes.drop_nulls("hash"))
 
 
 def flags_from_letters(letters: pl.Expr) -> pl.Expr:

@@ -1,9 +1,11 @@
 """A capture as one flow table, with its addresses as small numbers."""
 
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -13,11 +15,14 @@ from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.network import TrafficOptions
 from tocsin.detectors.network.reading.addresses import Addresses, Mask, local_addresses, parse_networks
 from tocsin.detectors.network.reading.files import Outline, by_pair, captures, read_file
+from tocsin.detectors.network.reading.sightings import ADDRESS, Sightings
+from tocsin.detectors.network.reading.tables import FLOW_SCHEMA
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
 
 DAY = 86_400
 _SOCKET = ("src", "src_port", "dst", "dst_port", "proto")
+_NO_FLOWS = pl.DataFrame(schema={"start": pl.Float64, **FLOW_SCHEMA})
 _IDENTITY = (*_SOCKET, "duration", "src_bytes", "dst_bytes", "state")
 
 
@@ -26,7 +31,7 @@ class Traffic:
     """One capture, or the share of it that concerns the hosts in `owned`.
 
     `flows` is in order of `start`, which is in seconds. `src` and `dst` are codes of `addresses`, `src_local` and
-    `dst_local` are settled, and `row` indexes `uids`. `lookups` are the failed ones.
+    `dst_local` are settled, and `row` indexes `uids`. There may be no flows, but only what was `seen`.
     """
 
     source: str
@@ -37,17 +42,25 @@ class Traffic:
     code_of: pl.DataFrame
     local: Mask
     owned: Mask
-    names: dict[int, str]
-    lookups: pl.DataFrame
+    seen: Sightings
     parts: list[Part]
     flows: pl.DataFrame = field(default_factory=pl.DataFrame)
     uids: pl.Series = field(default_factory=pl.Series)
+    whole_since: float = -math.inf
+    """Before this time there is only what a watch has kept of each channel."""
 
     def moment(self, seconds: float) -> datetime:
         return datetime(1970, 1, 1, tzinfo=UTC if self.zoned else None) + timedelta(seconds=seconds)
 
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """The shortest of each address's names."""
+        names = pl.concat(frame.select("dst", "name") for frame in (self.seen.answers, self.seen.sessions)).unique()
+        names = names.cast({"name": pl.String}).filter(~pl.col("name").str.contains(ADDRESS))
+        return dict(names.sort(pl.col("name").str.len_bytes(), "name", descending=True).iter_rows())
+
     def named(self, code: int) -> str:
-        """An address, with its name where a neighbouring log gave one."""
+        """An address, with its name where one was seen."""
         return self.addresses.text(code) + (f" ({self.names[code]})" if code in self.names else "")
 
     def note(self, text: str) -> None:
@@ -56,7 +69,7 @@ class Traffic:
 
     def coded(self, batches: list[pl.DataFrame]) -> pl.DataFrame:
         """Flows as they were read, with codes for addresses. Empties `batches`, to let go of their memory."""
-        flows = _with_codes(pl.concat(batches), self.code_of, "src", "dst")
+        flows = _with_codes(pl.concat(batches or [_NO_FLOWS]), self.code_of, "src", "dst")
         batches.clear()
         return flows.with_columns(**{f"{side}_local": self.local[flows[side].to_numpy()] for side in ("src", "dst")})
 
@@ -73,40 +86,64 @@ class Traffic:
 
 def read_traffic(recording: Recording, options: ScanOptions) -> Iterator[Traffic]:
     parse_networks(options.of(TrafficOptions).local)
-    outlines, flows = zip(*(read_file(part, options) for part in recording.parts), strict=True)
-    for numbers, blank in blank_captures(list(outlines), options):
-        traffic = blank.filled([blank.coded(flows[number]) for number in numbers])
-        if traffic.flows.height:
+    return traffic_in([read_file(part, options) for part in recording.parts], options)
+
+
+def traffic_in(files: list[tuple[Outline, list[pl.DataFrame]]], options: ScanOptions) -> Iterator[Traffic]:
+    for numbers, blank in blank_captures([outline for outline, _ in files], options):
+        traffic = blank.filled([blank.coded(files[number][1]) for number in numbers])
+        if traffic.flows.height or traffic.seen.timed():
             yield traffic
 
 
 def blank_captures(outlines: list[Outline], options: ScanOptions) -> Iterator[tuple[list[int], Traffic]]:
     """For each capture, the numbers of its files and a `Traffic` that lacks only its flows."""
-    name_logs = [outline for outline in outlines if outline.pairs.is_empty()]
     for numbers in captures(outlines):
         files = [outlines[number] for number in numbers]
-        texts = pl.concat(file.pairs[side].unique() for file in files for side in ("src", "dst")).unique()
+        with_flows = [file for file in files if file.pairs.height]
+        seen = Sightings.of(piece for file in files for piece in file.seen.pieces()).with_certificates()
+        if not with_flows:
+            _count_what_needs_flows(files)
+        if not (timed := with_flows or [file for file in files if file.seen.timed()]):
+            continue
+        ends = [*(file.pairs for file in with_flows), *seen.timed()]
+        texts = pl.concat(frame[side].unique() for frame in ends for side in ("src", "dst")).unique()
         addresses, codes = Addresses.code(texts)
         code_of = pl.DataFrame({"text": texts.cast(pl.String), "code": codes})
-        local, note = local_addresses(
-            addresses, _coded_pairs(files, code_of), parse_networks(options.of(TrafficOptions).local)
-        )
-        first, parts = min(file.first for file in files), [file.part for file in files]
+        seen = seen.changed(partial(_coded_sightings, code_of=code_of))
+        pairs = _coded_pairs(with_flows, code_of) if with_flows else _pairs_in(seen)
+        local, note = local_addresses(addresses, pairs, parse_networks(options.of(TrafficOptions).local))
+        first = min(file.first for file in timed)
         traffic = Traffic(
-            source=_common_name(parts),
-            zoned=files[0].zoned,
+            source=_common_name([file.part for file in timed]),
+            zoned=timed[0].zoned,
             first=first,
-            span=max(file.last for file in files) - first,
+            span=max(file.last for file in timed) - first,
             addresses=addresses,
             code_of=code_of,
             local=local,
             owned=np.ones(len(addresses), bool),
-            names=_names([*files, *name_logs], code_of),
-            lookups=_lookups([*files, *name_logs], code_of),
-            parts=parts,
+            seen=seen,
+            parts=[file.part for file in files],
         )
         traffic.note(note)
         yield numbers, traffic
+
+
+def _count_what_needs_flows(files: list[Outline]) -> None:
+    """Look-ups and alerts speak for themselves. Sessions and certificates are judged as parts of channels."""
+    for file in files:
+        count = file.seen.sessions.height + file.seen.certificates.height
+        file.part.coverage.leave_unjudged(count, "TLS and HTTP records without their flows; add the conn log")
+
+
+def _coded_sightings(frame: pl.DataFrame, code_of: pl.DataFrame) -> pl.DataFrame:
+    return _with_codes(frame, code_of, "src", "dst")
+
+
+def _pairs_in(seen: Sightings) -> pl.DataFrame:
+    ends = pl.concat(frame.select("src", "dst") for frame in (seen.lookups, seen.sessions, seen.files, seen.alerts))
+    return by_pair(ends.with_columns(src_local=False, dst_local=False, flows=pl.lit(1, pl.UInt32)))
 
 
 def _coded_pairs(files: list[Outline], code_of: pl.DataFrame) -> pl.DataFrame:
@@ -165,17 +202,3 @@ def _common_name(parts: list[Part]) -> str:
         return names[0]
     # Not `commonpath`: names may be URLs or lead into archives.
     return Source(os.path.commonprefix(names), b"").folder.rstrip("!/\\") or names[0]  # noqa: RUF071
-
-
-def _names(files: list[Outline], code_of: pl.DataFrame) -> dict[int, str]:
-    """The shortest of each address's names."""
-    if not (frames := [frame for file in files for frame in file.names]):
-        return {}
-    names = _with_codes(pl.concat(frames), code_of, "address")
-    return dict(names.sort(pl.col("name").str.len_bytes(), "name", descending=True).iter_rows())
-
-
-def _lookups(files: list[Outline], code_of: pl.DataFrame) -> pl.DataFrame:
-    schema = {"start": pl.Float64, "src": pl.String, "query": pl.String}
-    lookups = pl.concat([pl.DataFrame(schema=schema), *(frame for file in files for frame in file.lookups)])
-    return _with_codes(lookups, code_of, "src").drop_nulls("start").unique().sort("start", "query")

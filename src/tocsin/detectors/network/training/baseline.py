@@ -10,6 +10,7 @@ from tocsin.detectors.learning.trainer import Trainer, TrainOptions, recordings_
 from tocsin.detectors.network.judging import flow_features, thresholds
 from tocsin.detectors.network.judging.habits import Habits
 from tocsin.detectors.network.judging.incidents import Incident, evidence_by_flow, find_incidents
+from tocsin.detectors.network.judging.learned import SHIPPED_MODEL
 from tocsin.detectors.network.judging.signs import outliers
 from tocsin.detectors.network.judging.signs.scene import Scene
 from tocsin.detectors.network.reading.traffic import read_traffic
@@ -50,7 +51,7 @@ class NetworkTrainer(Trainer):
 
 
 def learn_baseline(scenes: list[Scene], options: TrainOptions, notes: list[str]) -> Model:
-    usual_threshold = modelfile.load(thresholds.SHIPPED_MODEL).manifest.thresholds["suspicious"]
+    usual_threshold = modelfile.load(SHIPPED_MODEL).manifest.thresholds["suspicious"]
     scenes = [_without_attacks(scene, usual_threshold + _ATTACK_MARGIN, notes) for scene in scenes]
     scenes = [scene for scene in scenes if scene.flows.height >= 2]
     if (count := sum(scene.flows.height for scene in scenes)) < _FEWEST_FLOWS:
@@ -87,16 +88,19 @@ def learn_baseline(scenes: list[Scene], options: TrainOptions, notes: list[str])
 def _part(scene: Scene, keep: pl.Series) -> Scene:
     flows = scene.traffic.flows.filter(keep)
     first, last = (flows["start"][0], flows["start"][-1]) if flows.height else (0, 0)
-    lookups = scene.traffic.lookups.filter(pl.col("start").is_between(first, last))
-    return Scene(replace(scene.traffic, flows=flows, first=first, span=last - first, lookups=lookups))
+    # Answers stay whole, since a name looked up in one part is remembered in the next.
+    seen = scene.traffic.seen.changed(lambda frame: frame.filter(pl.col("start").is_between(first, last)))
+    seen = seen._replace(answers=scene.traffic.seen.answers)
+    return Scene(replace(scene.traffic, flows=flows, first=first, span=last - first, seen=seen))
 
 
 def _without_attacks(scene: Scene, points: float, notes: list[str]) -> Scene:
     attacks = [incident for incident in find_incidents(scene) if incident.points >= points]
     notes += [f"not learned as normal: {scene.text(one.lead.host)}: {one.lead.title}" for one in attacks[:10]]
     cleaned = _part(scene, evidence_by_flow(attacks, scene) == 0)
-    bursts = [incident.lead.host for incident in attacks if incident.lead.name == "lookups"]
-    cleaned.traffic.lookups = scene.traffic.lookups.filter(~pl.col("src").is_in(bursts))
+    bursts = [incident.lead.host for incident in attacks if incident.lead.name in ("lookups", "tunnel")]
+    seen = cleaned.traffic.seen
+    cleaned.traffic.seen = seen._replace(lookups=seen.lookups.filter(~pl.col("src").is_in(bursts)))
     return cleaned
 
 

@@ -9,6 +9,7 @@ from tocsin.detectors.network.judging.signs.sign import (
     HAS_PAYLOAD,
     IS_TCP,
     LEAST_POINTS,
+    OUTBOUND,
     Sign,
     between,
     doublings,
@@ -23,6 +24,7 @@ from tocsin.phrases import counted, lasting, size
 _MINUTE = 60
 _BUSY_MINUTE = 400
 _BUSY_PACKETS_A_SECOND = 500
+_LONG_STREAM_PACKETS = 10_000
 _MOST_POINTS = 12
 _MINUTES_FOR_A_HABIT = 10
 _TARGET = ("dst", "proto", "dst_port")
@@ -96,11 +98,23 @@ def _of_packets(scene: Scene) -> Iterator[Sign]:
     pairs = (
         scene.calls.filter(one_way)
         .group_by("src", "dst")
-        .agg(pl.sum("duration", "src_bytes"), packets=pl.col("src_packets").cast(pl.Int64).sum())
+        .agg(
+            pl.sum("src_bytes"),
+            pl.first("src_local", "dst_local"),
+            # Flows that run side by side add to the rate.
+            duration=pl.min_horizontal(
+                pl.sum("duration"), (pl.col("start") + pl.col("duration")).max() - pl.min("start")
+            ),
+            packets=pl.col("src_packets").cast(pl.Int64).sum(),
+            fastest=(pl.col("src_packets") / pl.col("duration").clip(2)).max(),
+        )
     )
-    rate = pl.col("packets") / pl.col("duration").clip(2)
+    rate = pl.max_horizontal("fastest", pl.col("packets") / pl.col("duration").clip(2))
     empty = pl.col("src_bytes") <= 64 * pl.col("packets")
-    points = (2 * doublings(rate * (1 + 4 * empty), _BUSY_PACKETS_A_SECOND)).clip(0, _MOST_POINTS)
+    points = 2 * doublings(rate * (1 + 4 * empty), _BUSY_PACKETS_A_SECOND)
+    # Nothing ordinary sends that fast across the Internet for long without hearing back.
+    lasting_on = OUTBOUND * ramp(points, 0, 2) * doublings(pl.col("packets"), _LONG_STREAM_PACKETS).clip(0, 4)
+    points = (points + lasting_on).clip(0, _MOST_POINTS)
     for row in (
         pairs.with_columns(points=points).filter(pl.col("points") >= LEAST_POINTS).collect().iter_rows(named=True)
     ):

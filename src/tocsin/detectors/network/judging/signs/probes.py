@@ -38,7 +38,9 @@ _MOSTLY_FAILED = ramp(pl.col("failed") / (pl.col("failed") + pl.col("talked")), 
 
 
 def find(scene: Scene) -> Iterator[Sign]:
-    calls = scene.calls.filter(~(_LATE_REPLY & UNUSUAL_PORT) & ~_TRACEROUTE)
+    calls = scene.calls.filter(
+        ~(_LATE_REPLY & UNUSUAL_PORT) & ~_TRACEROUTE, pl.col("dst_port") != services.UPDATE_PEERS
+    )
     calls = calls.filter(~(pl.col("src").is_in(scene.survey.file_sharers) & UNUSUAL_PORT & ~pl.col("dst_local")))
     yield from _horizontal(scene, calls)
     yield from _vertical(scene, calls)

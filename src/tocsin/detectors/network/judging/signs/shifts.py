@@ -1,4 +1,4 @@
-"""A network-wide shift, laid at the door of the host whose traffic grew most."""
+"""A network-wide shift, laid at the door of the hosts whose traffic grew most."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,7 @@ from tocsin.phrases import lasting
 _FULL_POINTS = 10
 _MOST_POINTS = 8
 _MOST_SHIFTS = 10
+_FLOWS_OF_A_SURGE = 1000
 # One person sitting down is a shift on a network of one, so the evidence is full only from this many hosts on.
 _HOSTS_FOR_A_NETWORK = 10
 
@@ -47,18 +48,18 @@ def _blame(scene: Scene, at: int, before: dict[str, float], after: dict[str, flo
         .filter(pl.col("window").is_between(at - COMPARED_WINDOWS, at + COMPARED_WINDOWS - 1))
         .group_by("host")
         .agg(growth=(pl.when(pl.col("window") < at).then(-1).otherwise(1) * pl.col("count").cast(pl.Int64)).sum())
-        .sort("growth", "host")
     )
-    culprit, added = growth.row(-1)
-    if 2 * added < growth["growth"].sum():
-        return
+    # A host that would have been a shift by itself is not excused by others that do the same.
+    alone = max(COMPARED_WINDOWS * before["flows"], _FLOWS_OF_A_SURGE)
+    culprits = growth.filter((2 * pl.col("growth") >= pl.sum("growth")) | (pl.col("growth") >= alone))
     name = max(ENTROPIES, key=lambda name: abs(after[f"{name}_entropy"] - before[f"{name}_entropy"]))
     fact = (
         f"the whole network went from {before['flows']:,.0f} to {after['flows']:,.0f} flows per {lasting(seconds)}, "
         f"and the entropy of its {ENTROPIES[name]} from {before[f'{name}_entropy']:.1f} "
-        f"to {after[f'{name}_entropy']:.1f} bits; this host added {added:,} flows"
+        f"to {after[f'{name}_entropy']:.1f} bits"
     )
-    flows = (culprit == HOST) & pl.col("start").is_between(moment, moment + COMPARED_WINDOWS * seconds)
-    yield Sign(
-        "shift", culprit, None, "Network-wide shift in traffic", [Reason(fact, points)], "T1498", "contextual", flows
-    )
+    is_then = pl.col("start").is_between(moment, moment + COMPARED_WINDOWS * seconds)
+    for culprit, added in culprits.iter_rows():
+        reasons = [Reason(f"{fact}; this host added {added:,} flows", points)]
+        flows = (culprit == HOST) & is_then
+        yield Sign("shift", culprit, None, "Network-wide shift in traffic", reasons, "T1498", "contextual", flows)

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 import polars as pl
 
 from tocsin.detectors.network.judging.signs.scene import Scene
-from tocsin.detectors.network.judging.signs.sign import LEAST_POINTS, UNUSUAL_PORT, Sign, between, doublings, ramp
+from tocsin.detectors.network.judging.signs.sign import (
+    IS_MEDIA,
+    LEAST_POINTS,
+    UNUSUAL_PORT,
+    Sign,
+    between,
+    doublings,
+    ramp,
+)
 from tocsin.findings import Reason
 from tocsin.phrases import counted, lasting, size
 
@@ -17,7 +25,7 @@ _FLOWS_FOR_A_HABIT = 50
 def find(scene: Scene) -> Iterator[Sign]:
     # A flood is one-way, and has its own sign.
     calls = scene.calls.filter(
-        "src_local", ~pl.col("failed"), ~(pl.col("src").is_in(scene.survey.file_sharers) & UNUSUAL_PORT)
+        "src_local", ~pl.col("failed"), ~IS_MEDIA, ~(pl.col("src").is_in(scene.survey.file_sharers) & UNUSUAL_PORT)
     )
     totals = calls.group_by("src", "dst").agg(sent=pl.sum("src_bytes"))
     senders = totals.filter(pl.col("sent") > _ORDINARY_BYTES).collect()["src"].unique()
@@ -28,7 +36,8 @@ def find(scene: Scene) -> Iterator[Sign]:
         pl.col("dst_local").first(),
         sent=pl.sum("src_bytes"),
         received=pl.sum("dst_bytes"),
-        largest=pl.max("src_bytes"),
+        # A call or a remote desktop gets back about as much as it sends.
+        largest=(pl.col("src_bytes") * (pl.col("src_bytes") > 2 * pl.col("dst_bytes"))).max(),
         flows=pl.len(),
         span=(pl.col("start") + pl.col("duration")).max() - pl.min("start"),
     )

@@ -8,14 +8,12 @@ from tocsin.detectors.network.reading.tables import ICMP, ICMP6, SCTP, TCP, UDP
 from tocsin.kernels import kernel
 
 # A decoded packet's row. Addresses take two words each, with IPv4 mapped into IPv6.
-SRC_HIGH, SRC_LOW, DST_HIGH, DST_LOW, SRC_PORT, DST_PORT, PROTO, FLAGS, IP_BYTES, FRAGMENT, DATAGRAM, OUTCOME = range(
-    12
-)
-COLUMNS = 12
+SRC_HIGH, SRC_LOW, DST_HIGH, DST_LOW, SRC_PORT, DST_PORT, PROTO, FLAGS, IP_BYTES, FRAGMENT, DATAGRAM = range(11)
+# The payload of TCP or UDP is a range of the packet's bytes.
+OUTCOME, PAYLOAD, PAYLOAD_END, SEQUENCE = range(11, 15)
+COLUMNS = 15
 OUTCOMES = DECODED, NOT_IP, TOO_SHORT, UNKNOWN_LINK, UNKNOWN_PROTOCOL = range(5)
 WHOLE, FIRST_FRAGMENT, LATER_FRAGMENT, FIRST_OF_TUNNEL = range(4)
-# Beside TCP's eight flags.
-NO_SUCH_NAME = 0x100
 
 # Layers go by their EtherType. Those that have none get a number below the lowest.
 _END, _CUT, _FOREIGN, _UNKNOWN, _ANY_IP, _WIFI = range(6)
@@ -23,7 +21,7 @@ _IPV4, _IPV6, _ETHERNET, _PPP, _PPPOE = 0x0800, 0x86DD, 0x6558, 0x880B, 0x8864
 _MPLS, _MPLS_MULTICAST, _VLAN, _QINQ, _OLD_QINQ, _VNTAG = 0x8847, 0x8848, 0x8100, 0x88A8, 0x9100, 0x8926
 _ERSPAN, _ERSPAN3 = 0x88BE, 0x22EB
 _IP_IN_IP, _IPV6_IN_IP, _GRE, _FRAGMENT_HEADER, _AUTHENTICATION = 4, 41, 47, 44, 51
-_VXLAN_PORT, _GENEVE_PORT, _GTP_PORT, _DNS_PORT = 4789, 6081, 2152, 53
+_VXLAN_PORT, _GENEVE_PORT, _GTP_PORT = 4789, 6081, 2152
 _MOST_LAYERS = 24
 # What keeps a link running: ARP, wake-on-LAN, RARP, flow control, LACP, PPPoE discovery, EAPOL, LLDP, PTP, loop tests.
 _LINK_UPKEEP = (0x0806, 0x0842, 0x8035, 0x8808, 0x8809, 0x8863, 0x888E, 0x88CC, 0x88F7, 0x9000)
@@ -49,24 +47,35 @@ def decode(data: Bytes, frames: Ints, rows: Ints) -> None:
 
 
 @kernel
-def _short(packet: Bytes, at: int) -> int:
+def short(packet: Bytes, at: int) -> int:
     return byte(packet, at) << 8 | byte(packet, at + 1)
 
 
 @kernel
 def _word(packet: Bytes, at: int) -> int:
     """Eight bytes as a signed number."""
-    return ((_short(packet, at) ^ 0x8000) - 0x8000) << 48 | _short(packet, at + 2) << 32 | _long(packet, at + 4)
+    return ((short(packet, at) ^ 0x8000) - 0x8000) << 48 | short(packet, at + 2) << 32 | _long(packet, at + 4)
 
 
 @kernel
 def _long(packet: Bytes, at: int) -> int:
-    return _short(packet, at) << 16 | _short(packet, at + 2)
+    return short(packet, at) << 16 | short(packet, at + 2)
 
 
 @kernel
 def _link_layer(packet: Bytes, link: int) -> tuple[int, int]:
     """The numbers are the LINKTYPE values of tcpdump.org."""
+    at = 0
+    if link == 192:  # PPI, whose header gives its own length and the link type within
+        if len(packet) < 8:
+            return _CUT, 0
+        link, at = byte(packet, 4) | byte(packet, 5) << 8, byte(packet, 2) | byte(packet, 3) << 8
+    layer, length = _plain_link_layer(packet[at:], link)
+    return layer, at + length
+
+
+@kernel
+def _plain_link_layer(packet: Bytes, link: int) -> tuple[int, int]:
     if link == 1:
         return _ETHERNET, 0
     if link in (12, 14, 101, 228, 229):
@@ -90,7 +99,7 @@ def _link_layer(packet: Bytes, link: int) -> tuple[int, int]:
     at = 4  # NFLOG, whose attributes are in the byte order of the capturing host
     while at + 4 <= len(packet):
         little = packet[at + 3] == 0
-        size = byte(packet, at) | byte(packet, at + 1) << 8 if little else _short(packet, at)
+        size = byte(packet, at) | byte(packet, at + 1) << 8 if little else short(packet, at)
         if packet[at + (2 if little else 3)] == 9:
             return _ANY_IP, at + 4
         at += max(4, (size + 3) // 4 * 4)
@@ -99,7 +108,7 @@ def _link_layer(packet: Bytes, link: int) -> tuple[int, int]:
 
 @kernel
 def _ether_type(packet: Bytes, at: int) -> int:
-    value = _short(packet, at)
+    value = short(packet, at)
     # A lower value is the length of an LLC frame, as of spanning tree, or Linux's number for such frames.
     return value if value >= 0x600 else _END if value >= 4 else _FOREIGN
 
@@ -143,7 +152,7 @@ def _wifi_layer(packet: Bytes, at: int) -> tuple[int, int]:
     at += 24 + (6 if flags & 3 == 3 else 0) + (2 if kind & 0x80 else 0) + (4 if kind & 0x80 and flags & 0x80 else 0)
     # Some drivers pad the header to four bytes.
     for start in (at, at + 2):
-        if start + 8 <= len(packet) and _short(packet, start) == 0xAAAA:
+        if start + 8 <= len(packet) and short(packet, start) == 0xAAAA:
             return _ether_type(packet, start + 6), start + 8
     return _CUT, 0
 
@@ -156,19 +165,19 @@ def _ip_layer(packet: Bytes, at: int, row: Ints) -> tuple[int, int]:
         src_high, src_low = 0, 0xFFFF << 32 | _long(packet, at + 12)
         dst_high, dst_low = 0, 0xFFFF << 32 | _long(packet, at + 16)
         # The length is zero where the network card is left to cut the segment up.
-        proto, size, body = byte(packet, at + 9), _short(packet, at + 2) or left, at + 4 * (byte(packet, at) & 15)
-        datagram, offset, more = _short(packet, at + 4), _short(packet, at + 6) & 0x1FFF, byte(packet, at + 6) & 0x20
+        proto, size, body = byte(packet, at + 9), short(packet, at + 2) or left, at + 4 * (byte(packet, at) & 15)
+        datagram, offset, more = short(packet, at + 4), short(packet, at + 6) & 0x1FFF, byte(packet, at + 6) & 0x20
     elif version == 6 and left >= 40:
         src_high, src_low = _word(packet, at + 8), _word(packet, at + 16)
         dst_high, dst_low = _word(packet, at + 24), _word(packet, at + 32)
-        proto, size, body = byte(packet, at + 6), 40 + _short(packet, at + 4), at + 40
+        proto, size, body = byte(packet, at + 6), 40 + short(packet, at + 4), at + 40
         datagram, offset, more = 0, 0, 0
         while proto in (0, 43, 60, _FRAGMENT_HEADER, _AUTHENTICATION) and body + 8 <= len(packet) and not offset:
             step = 4 * byte(packet, body + 1) + 8 if proto == _AUTHENTICATION else 8 * byte(packet, body + 1) + 8
             if proto == _FRAGMENT_HEADER:
                 datagram, offset, more = (
                     _long(packet, body + 4),
-                    _short(packet, body + 2) >> 3,
+                    short(packet, body + 2) >> 3,
                     byte(packet, body + 3) & 1,
                 )
                 step = 8
@@ -185,6 +194,7 @@ def _ip_layer(packet: Bytes, at: int, row: Ints) -> tuple[int, int]:
     row[SRC_HIGH], row[SRC_LOW], row[DST_HIGH], row[DST_LOW] = src_high, src_low, dst_high, dst_low
     row[SRC_PORT], row[DST_PORT], row[PROTO], row[FLAGS], row[OUTCOME] = 0, 0, proto, 0, DECODED
     row[IP_BYTES] = max(0, size - (body - at)) if offset else size
+    row[PAYLOAD] = row[PAYLOAD_END] = min(at + size, len(packet))
     if offset:
         return _END, 0
     return _transport_layer(packet, body, row)
@@ -194,17 +204,19 @@ def _ip_layer(packet: Bytes, at: int, row: Ints) -> tuple[int, int]:
 def _transport_layer(packet: Bytes, at: int, row: Ints) -> tuple[int, int]:
     proto, left = row[PROTO], len(packet) - at
     if proto in (TCP, UDP, SCTP):
-        row[SRC_PORT], row[DST_PORT] = _short(packet, at), _short(packet, at + 2)
+        row[SRC_PORT], row[DST_PORT] = short(packet, at), short(packet, at + 2)
         if proto == TCP:
-            row[FLAGS] = packet[at + 13]
+            row[FLAGS], row[SEQUENCE] = packet[at + 13], _long(packet, at + 4)
+            row[PAYLOAD] = at + 4 * max(5, byte(packet, at + 12) >> 4)
         elif proto == UDP and left >= 20:
+            row[PAYLOAD] = at + 8
             return _udp_payload(packet, at + 8, row)
     elif proto in (ICMP, ICMP6) and left >= 2:
         row[SRC_PORT], row[DST_PORT] = packet[at], packet[at + 1]
     elif proto in (_IP_IN_IP, _IPV6_IN_IP):
         return _ANY_IP, at
     elif proto == _GRE and left >= 4:
-        flags, carried = _short(packet, at), _ether_type(packet, at + 2)
+        flags, carried = short(packet, at), _ether_type(packet, at + 2)
         at += 4 + 4 * ((flags >> 15) + (flags >> 13 & 1) + (flags >> 12 & 1) + (flags >> 7 & 1))
         if carried == _ERSPAN:
             return _ETHERNET, at + (8 if flags & 0x1000 else 0)
@@ -218,13 +230,11 @@ def _transport_layer(packet: Bytes, at: int, row: Ints) -> tuple[int, int]:
 def _udp_payload(packet: Bytes, at: int, row: Ints) -> tuple[int, int]:
     """At least 12 bytes follow `at`."""
     first = byte(packet, at)
-    if row[SRC_PORT] == _DNS_PORT and packet[at + 2] & 0x80 and packet[at + 3] & 15 == 3:
-        row[FLAGS] = NO_SUCH_NAME
-    elif row[DST_PORT] == _VXLAN_PORT and first & 8:
+    if row[DST_PORT] == _VXLAN_PORT and first & 8:
         return _ETHERNET, at + 8
-    elif row[DST_PORT] == _GENEVE_PORT and first < 64:
+    if row[DST_PORT] == _GENEVE_PORT and first < 64:
         return _ether_type(packet, at + 2), at + 8 + 4 * first
-    elif _GTP_PORT in (row[SRC_PORT], row[DST_PORT]) and first >> 4 == 3 and packet[at + 1] == 0xFF:
+    if _GTP_PORT in (row[SRC_PORT], row[DST_PORT]) and first >> 4 == 3 and packet[at + 1] == 0xFF:
         at += 12 if first & 7 else 8
         while first & 4 and at < len(packet) and packet[at - 1] and packet[at]:
             at += 4 * byte(packet, at)

@@ -8,6 +8,31 @@ from tocsin.detectors.network.reading.spellings import ARGUS
 from tocsin.options import ScanOptions
 
 _ETHERNET_HEADER = 14
+# Without `-n`, `ra` prints a port's name from /etc/services.
+_PORT_NAMES = {
+    "ftp": 21,
+    "ssh": 22,
+    "telnet": 23,
+    "smtp": 25,
+    "domain": 53,
+    "bootps": 67,
+    "bootpc": 68,
+    "http": 80,
+    "www": 80,
+    "pop3": 110,
+    "ntp": 123,
+    "netbios-ns": 137,
+    "netbios-dgm": 138,
+    "netbios-ssn": 139,
+    "imap": 143,
+    "ldap": 389,
+    "https": 443,
+    "microsoft-ds": 445,
+    "submission": 587,
+    "imaps": 993,
+    "pop3s": 995,
+    "mdns": 5353,
+}
 _NOT_IP = ["man", "llc", "arp", "rarp", "ipx/spx", "lldp", "unas", "loop"]
 # What `ra` prints for TCP when it is not asked for the flags.
 _STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1", "FIN": "SF", "CLO": "SF"}
@@ -22,7 +47,10 @@ def read(part: Part, options: ScanOptions) -> tables.Tables:
         on_ip = raw.filter(~pl.col("proto").fill_null("").str.to_lowercase().is_in(_NOT_IP), ~has_hardware_address)
         part.coverage.read += raw.height - on_ip.height
         undirected += on_ip.filter(pl.col("src_bytes").is_null(), pl.col("dst_bytes").is_null(), ~_is_one_way()).height
-        yield tables.flows(_with_state(tables.typed(_by_direction(on_ip), part, options)))
+        directed = _by_direction(on_ip)
+        if (directed["dst_port"].is_null() & on_ip["dst_port"].str.contains("^[a-z]")).any():
+            part.coverage.note("some ports are given by name; export the flows with `ra -n -u`")
+        yield tables.flows(_with_state(tables.typed(directed, part, options)))
     part.coverage.leave_unjudged(undirected, "possible uploads, in flows without SrcBytes; use `ra -s +dur +sbytes`")
 
 
@@ -58,7 +86,8 @@ def _port(name: str) -> pl.Expr:
     icmp = pl.col("src_port").str.strip_prefix("0x").str.to_integer(base=16, strict=False)
     icmp_part = icmp % 256 if name == "src_port" else icmp // 256 % 256
     is_icmp = pl.col("src_port").str.starts_with("0x")
-    return pl.when(is_icmp).then(icmp_part).otherwise(tables.number(name)).alias(name)
+    named = pl.col(name).replace_strict(_PORT_NAMES, default=None)
+    return pl.when(is_icmp).then(icmp_part).otherwise(pl.coalesce(tables.number(name), named)).alias(name)
 
 
 def _with_state(frame: pl.DataFrame) -> pl.DataFrame:

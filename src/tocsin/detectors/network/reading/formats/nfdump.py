@@ -1,17 +1,24 @@
-"""NetFlow and IPFIX as `nfdump -o csv` prints them."""
+"""NetFlow and IPFIX as `nfdump -o csv` or `-o json` prints them."""
 
 import polars as pl
 
 from tocsin.detectors.base import Part
 from tocsin.detectors.network.reading import tables
 from tocsin.detectors.network.reading.formats.one_way import paired
+from tocsin.detectors.network.reading.json_arrays import as_lines
 from tocsin.detectors.network.reading.spellings import NFDUMP
+from tocsin.intake.json_lines import FieldPath, first_records, json_batches
 from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
 
 
 def read(part: Part, options: ScanOptions) -> tables.Tables:
-    yield from paired([_records(raw, part, options) for raw in tables.delimited(part, NFDUMP)])
+    if first_records(source := as_lines(part.source)):
+        paths: dict[str, list[FieldPath]] = {field: [(name,) for name in names] for field, names in NFDUMP.items()}
+        batches = json_batches(source, paths, part.coverage)
+    else:
+        batches = tables.delimited(part, NFDUMP)
+    yield from paired([_records(raw, part, options) for raw in batches])
 
 
 def _records(raw: pl.DataFrame, part: Part, options: ScanOptions) -> pl.DataFrame:

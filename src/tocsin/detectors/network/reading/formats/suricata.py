@@ -1,4 +1,4 @@
-"""Suricata's EVE log: flow records, with names from its dns and tls records. The rest is counted as not judged."""
+"""Suricata's EVE log: its flow, dns, tls, quic, http and alert records. The rest is counted as not judged."""
 
 from collections import Counter
 
@@ -6,14 +6,17 @@ import polars as pl
 
 from tocsin.detectors.base import Part
 from tocsin.detectors.network.reading import tables
+from tocsin.detectors.network.reading.json_arrays import as_lines
+from tocsin.detectors.network.reading.sightings import PROGRAM_TYPES, Seen, lookups_and_answers
 from tocsin.intake.json_lines import json_batches
 from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
 
 _ETHERNET_HEADER = 14
 _RDATA = r'"?rdata"?: ?"?'
-# Those that give names, and those that only tell of the sensor or of handing out addresses.
-_ACCOUNTED_FOR = ["flow", "dns", "mdns", "tls", "quic", "http", "stats", "engine", "dhcp"]
+_SIGHTINGS = ["dns", "tls", "quic", "http", "alert", "fileinfo"]
+# Those that are judged, and those that only tell of the sensor, of neighbours or of handing out addresses.
+_ACCOUNTED_FOR = ["flow", "dns", "tls", "quic", "http", "alert", "mdns", "stats", "engine", "dhcp"]
 _FIELDS = {
     "event": "event_type",
     "time": "timestamp",
@@ -35,26 +38,42 @@ _FIELDS = {
     "query": "dns.rrname",
     "queries": "dns.queries",
     "outcome": "dns.rcode",
-    "answers": "dns.grouped.A dns.grouped.AAAA dns.rdata",
+    "answers": "dns.grouped.A dns.rdata",
+    "more_answers": "dns.grouped.AAAA",
     "detailed_answers": "dns.answers",
-    "server_name": "tls.sni http.hostname",
+    "name": "tls.sni quic.sni http.hostname",
+    "subject": "tls.subject",
+    "issuer": "tls.issuerdn",
+    "method": "http.http_method",
+    "uri": "http.url",
+    "agent": "http.http_user_agent",
+    "content": "http.http_content_type",
+    "certificate": "tls.fingerprint",
+    "md5": "fileinfo.md5",
+    "sha1": "fileinfo.sha1",
+    "sha256": "fileinfo.sha256",
+    "rule": "alert.signature_id",
+    "title": "alert.signature",
+    "category": "alert.category",
+    "severity": "alert.severity",
 }
 
 
 def read(part: Part, options: ScanOptions) -> tables.Tables:
     paths = {field: [tuple(name.split(".")) for name in names.split()] for field, names in _FIELDS.items()}
     events = Counter[str]()
-    for raw in json_batches(part.source, paths, part.coverage):
+    for raw in json_batches(as_lines(part.source), paths, part.coverage):
         events.update(dict(raw["event"].fill_null("untyped").value_counts().iter_rows()))
-        is_flow = raw["event"].eq_missing("flow")
+        is_flow, is_sighting = raw["event"].eq_missing("flow"), raw["event"].is_in(_SIGHTINGS).fill_null(False)
         if is_flow.any():
             yield _flows(raw.filter(is_flow), part, options)
-        part.coverage.read += (~is_flow).sum()  # type: ignore[assignment]
-        yield from _names(raw.filter(~is_flow), options)
+        if is_sighting.any():
+            yield from _sightings(tables.timed(raw.filter(is_sighting).with_columns(start="time"), part, options))
+        part.coverage.read += int((~is_flow & ~is_sighting).sum())
     if events["flow"]:
         del events["netflow"]  # The same flows again, each direction apart.
     for event in sorted(events.keys() - _ACCOUNTED_FOR):
-        part.coverage.leave_unjudged(events[event], "Suricata alerts" if event == "alert" else f"{event} records")
+        part.coverage.leave_unjudged(events[event], f"{event} records")
 
 
 def _flows(raw: pl.DataFrame, part: Part, options: ScanOptions) -> tables.Flows:
@@ -72,15 +91,35 @@ def _flows(raw: pl.DataFrame, part: Part, options: ScanOptions) -> tables.Flows:
     )
 
 
-def _names(raw: pl.DataFrame, options: ScanOptions) -> tables.Tables:
-    # From Suricata 8 on, the name is in a list of queries, and an answer runs from the server to the client.
-    answered_back = pl.col("src_port").eq_missing("53")
-    detailed = pl.col("detailed_answers").str.extract_all(rf"{_RDATA}[\w.:-]+")
-    raw = raw.with_columns(
-        query=pl.coalesce("query", pl.col("queries").str.extract(r'"?rrname"?: ?"?([^",}]+)')),
-        answers=pl.coalesce("answers", detailed.list.join(" ").str.replace_all(_RDATA, "")),
-        start="time",
-        src=pl.when(answered_back).then("dst").otherwise("src"),
-        dst=pl.when(answered_back).then("src").otherwise("dst"),
+def _sightings(records: pl.DataFrame) -> tables.Tables:
+    event = pl.col("event")
+    yield from _lookups(records.filter(event == "dns"))
+    # Only the first of a QUIC connection's records has the name.
+    sessions = records.filter(event.is_in(["tls", "http"]) | (event == "quic") & pl.col("name").is_not_null())
+    yield Seen(
+        "sessions",
+        sessions.with_columns(
+            pl.col("certificate").str.replace_all(":", ""),
+            method=pl.when(event == "http").then(pl.col("method").fill_null("")),
+            is_program=pl.col("content").str.contains(PROGRAM_TYPES),
+        ),
     )
-    yield from tables.names_and_lookups(raw, options)
+    yield tables.files(records.filter(event == "fileinfo"))
+    yield Seen("alerts", records.filter(event == "alert"))
+
+
+def _lookups(records: pl.DataFrame) -> tables.Tables:
+    # From Suricata 8 on, the name is in a list of queries, and an answer runs from the server to the client.
+    answered_back = pl.col("src_port").eq_missing("53") & pl.col("dst_port").ne_missing("53")
+    detailed = (
+        pl.col("detailed_answers").str.extract_all(rf"{_RDATA}[\w.:-]+").list.join(" ").str.replace_all(_RDATA, "")
+    )
+    yield from lookups_and_answers(
+        records.with_columns(
+            name=pl.coalesce("query", pl.col("queries").str.extract(r'"?rrname"?: ?"?([^",}]+)')),
+            answers=pl.concat_str("answers", "more_answers", detailed, separator=" ", ignore_nulls=True),
+            failed=pl.col("outcome").eq_missing("NXDOMAIN"),
+            src=pl.when(answered_back).then("dst").otherwise("src"),
+            dst=pl.when(answered_back).then("src").otherwise("dst"),
+        )
+    )

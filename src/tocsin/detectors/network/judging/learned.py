@@ -1,0 +1,47 @@
+"""What the shipped model has learned: the weights of a channel's terms, and what generated names look like."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tocsin.detectors.network import KIND
+from tocsin.models import modelfile
+
+SHIPPED_MODEL = KIND.shipped["network"]
+NAME_SLOTS = 1 << 13
+_LONGEST_LABEL = 40
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`weights` are points for each of `channels.terms.TERMS`. A label's log-odds are the sum of its `grams`."""
+
+    weights: dict[str, float]
+    grams: NDArray[np.floating]
+
+    def generated(self, labels: pl.Series) -> pl.Series:
+        """The log-odds that a program made up each label. One in a hundred ordinary names is above zero."""
+        log_odds = self.grams[gram_slots(labels)].sum(axis=1, dtype=np.float64)
+        return pl.Series("generated", log_odds).set(labels.is_null(), None)
+
+
+@cache
+def shipped() -> Learned:
+    model = modelfile.load(SHIPPED_MODEL)
+    return Learned(model.manifest.settings["weights"], model.arrays["grams"])
+
+
+def gram_slots(labels: pl.Series) -> NDArray[np.intp]:
+    """For each label, the slots of its length and of its runs of one to three characters. Slot 0 is padding."""
+    width = _LONGEST_LABEL + 2
+    texts = [f"^{label[:_LONGEST_LABEL]}$".encode("ascii", "replace") for label in labels.fill_null("")]
+    letters = np.array(texts, f"S{width}").view(np.uint8).reshape(-1, width).astype(np.uint32)
+    slots, codes = [1 + np.count_nonzero(letters, axis=1)[:, None]], letters
+    for length in (1, 2, 3):
+        hashed = (codes * np.uint32(0x9E3779B1) >> np.uint32(8)) % (NAME_SLOTS - 64) + 64
+        slots.append(hashed * (letters[:, length - 1 :] > 0))
+        codes = codes[:, :-1] << np.uint32(8) | letters[:, length:]
+    return np.hstack(slots).astype(np.intp)

@@ -1,10 +1,11 @@
-"""Detection and false alarms on the public captures: `python -m benchmarks.accuracy.network`.
+"""Detection and false alarms on the public captures: `python -m benchmarks.accuracy.network [PART]...`.
 
 Labels are read here, never by the detector.
 """
 
 import gzip
 import re
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -16,25 +17,16 @@ from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.detectors.network.judging import thresholds
 from tocsin.detectors.network.judging.habits import Habits
 from tocsin.detectors.network.judging.incidents import evidence_by_flow, find_incidents, shortlist
-from tocsin.detectors.network.judging.signs.scene import Scene
-from tocsin.detectors.network.reading.traffic import read_traffic
+from tocsin.detectors.network.judging.learned import Learned, shipped
+from tocsin.detectors.network.judging.report import finding_for
 from tocsin.detectors.network.training.baseline import learn_baseline
-from tocsin.detectors.routing import route
 from tocsin.intake.source import Source
-from tocsin.options import ScanOptions
-from tools.calibrate_network import CLEAN, calibrated, scene_of
+from tocsin.models.thresholds import Thresholds
+from tools import calibrate_network as fitting
 
 DATA = SHARED / "network"
-ATTACKS = {
-    "iot23/34-1.conn.log.labeled.gz": ("192.168.1.195", "185.244.25.235"),
-    "iot23/8-1.conn.log.labeled.csv.gz": ("192.168.100.113", "178.128.185.250"),
-    "iot23/20-1.conn.log.labeled.csv.gz": ("192.168.100.103", "66.85.157.90"),
-    "ctu-malware/njrat.conn.log.labeled.gz": ("192.168.1.115", "41.108.179.197"),
-    "ctu-malware/botnet-4.conn.log.labeled.gz": ("10.0.2.19", None),
-    "ctu-malware/nmap-scans.conn.json.gz": ("172.16.1.11", None),
-    "ctu-malware/vertical-scan.conn.log.gz": ("192.168.1.9", None),
-    "rita-beacon": ("64.225.56.201", "73.54.23.243"),
-}
+TUNNELS = ("andiodine", "dns2tcp", "dnscat2-cname", "dnscat2-txt", "ozymandns")
+OTHER_DOMAINS = ("example.com", "weather-maps.co.uk", "notes.duckdns.org", "wikipedia.org")
 DAY_LONG = {
     "ctu-normal/normal-40.conn.log.labeled.gz": "147.32.81.167",
     "ctu-normal/normal-42.conn.log.labeled.gz": "147.32.83.234",
@@ -44,21 +36,77 @@ DAY_LONG = {
 FIELDS = 20
 
 
-def without_a_baseline():
-    print("| Capture | Findings | Rank of the known host and server |\n|---|---|---|")
-    for name, (host, server) in ATTACKS.items():
-        findings = tocsin.scan(DATA / name).findings
-        named = [one.subject == host and server in (None, *one.details["peers"]) for one in findings]
-        print(f"| `{name}` | {len(findings)} | {named.index(True) + 1 if any(named) else 'missed'} |")
-    scenes = [scene_of(DATA / name) for name in CLEAN]
-    print(
-        "\n| Clean capture | Host-days | False incidents | With the threshold from the other four |\n|---|---|---|---|"
+def names_it(findings, sample):
+    """Whether a finding names an infected host, and one of its servers if any are known."""
+    return any(
+        not {finding.subject, *finding.details.get("hosts", ())}.isdisjoint(sample.hosts)
+        and (not sample.peers or not {*finding.details["peers"], *finding.entities.domains}.isdisjoint(sample.peers))
+        for finding in findings
     )
-    for name, scene in zip(CLEAN, scenes, strict=True):
-        bar = calibrated([other for other in scenes if other is not scene]).manifest.thresholds["suspicious"]
-        left_out = shortlist(find_incidents(scene), bar)
-        shipped = tocsin.scan(DATA / name).findings
-        print(f"| `{name}` | {thresholds.host_days(scene):.2f} | {len(shipped)} | {len(left_out)} |")
+
+
+def left_out():
+    """Each family and each clean host, under the weights and the threshold from all the others."""
+    harmless, bad = fitting.design_part(SHARED)
+    print("| Left out | Recording | Findings | Named, or host-days if clean |\n|---|---|---|---|")
+    for family in dict.fromkeys(sample.family for sample in [*bad, *harmless]):
+        learned = fitting.fitted([sample for sample in [*harmless, *bad] if sample.family != family])
+        calibration = fitting.calibration_of(learned, [sample for sample in harmless if sample.family != family])
+        bar = thresholds.threshold(calibration, thresholds.DEFAULT_BUDGET)
+        for sample in (sample for sample in [*bad, *harmless] if sample.family == family):
+            incidents = shortlist(fitting.incidents_under(learned, sample), bar)
+            findings = [finding_for(incident, sample.scene, Thresholds(), "") for incident in incidents]
+            result = names_it(findings, sample) if sample.hosts else f"{thresholds.host_days(sample.scene):.2f}"
+            print(f"| {family} | {sample.name} | {len(findings)} | {result} |", flush=True)
+
+
+def as_shipped(*, set_aside=False):
+    print("| Recording | Findings | Named |\n|---|---|---|")
+    for sample in fitting.infections(DATA, shipped(), set_aside=set_aside):
+        findings = tocsin.scan(DATA / "infections" / sample.name).findings
+        print(f"| {sample.name} | {len(findings)} | {names_it(findings, sample)} |")
+
+
+def set_aside():
+    as_shipped(set_aside=True)
+
+
+def devices():
+    """None of these was fitted to or calibrated on."""
+    scanner = tocsin.Scanner()
+    captures = fitting.packed(DATA / "harmless-devices/iot_sentinel.tar.xz")
+    found = [(one.name, finding.title) for one in captures for finding in tocsin.Report.of(scanner.scan(one)).findings]
+    print(f"{len(found)} findings in the {len(captures)} captures of devices being set up: {found}")
+
+
+def tunnels():
+    print(
+        "| Capture | As it is | Under " + " | ".join(OTHER_DOMAINS) + " |\n" + "|---" * (2 + len(OTHER_DOMAINS)) + "|"
+    )
+    for name in TUNNELS:
+        path = DATA / f"dns/{name}.pcap.gz"
+        rows = fitting.scene_of(path).traffic.seen.lookups.select("start", "name").rows()
+        log = "#fields\tts\tid.orig_h\tid.resp_h\tquery\n" + "".join(
+            f"{time}\t10.0.0.7\t10.0.0.1\t{query}\n" for time, query in rows
+        )
+        inputs = [path, *(Source("dns.log", log.replace("ggy666.tk", other).encode()) for other in OTHER_DOMAINS)]
+        found = [any(one.title.startswith("DNS tunnel") for one in tocsin.scan(each).findings) for each in inputs]
+        print(f"| {name} | " + " | ".join(map(str, found)) + " |")
+    print(f"\nFindings in the harmless look-ups: {len(tocsin.scan(DATA / 'dns/normal.pcap.gz').findings)}")
+
+
+def generated_names(folds=5):
+    """Whole families, and a share of the ordinary names, are left out of each fold."""
+    names = fitting.name_table(SHARED)
+    fold = pl.when(pl.col("family").is_null()).then(pl.int_range(pl.len())).otherwise(pl.col("family").rank("dense"))
+    names, flagged = names.with_columns(fold=fold % folds), []
+    for number in range(folds):
+        learned = Learned({}, fitting.grams_of(names.filter(pl.col("fold") != number)))
+        unseen = names.filter(fold=number)
+        flagged.append(unseen.with_columns(flagged=learned.generated(unseen["label"]) > 0))
+    table = pl.concat(flagged)
+    print(table.group_by(generated=pl.col("family").is_not_null()).agg(pl.len(), pl.mean("flagged")).rows())
+    print(table.drop_nulls("family").group_by("family").agg(pl.mean("flagged").round(2)).sort("flagged").rows())
 
 
 def rows_of(name):
@@ -71,9 +119,7 @@ def scene_from(rows):
     header = "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes resp_bytes conn_state"
     header += " local_orig local_resp missed_bytes history orig_pkts orig_ip_bytes resp_pkts resp_ip_bytes"
     text = "\n".join("\t".join(row) for row in [["#fields", *header.split()], *(row[:FIELDS] for row in rows)])
-    (recording,), _ = route([Source("mixed", text.encode())])
-    (traffic,) = read_traffic(recording, ScanOptions())
-    return Scene(traffic)
+    return fitting.scene_of(Source("mixed", text.encode()), learned=shipped())
 
 
 def moved(name, infected, host, start, end):
@@ -88,7 +134,7 @@ def moved(name, infected, host, start, end):
 
 
 def with_a_baseline():
-    infections = [name for name in ATTACKS if "labeled" in name]
+    infections = [name for name in fitting.EARLIER if "labeled" in name]
     print(
         "\n| Clean host | False alarms | " + " | ".join(name.split("/")[1].split(".")[0] for name in infections) + " |"
     )
@@ -111,7 +157,7 @@ def with_a_baseline():
         cells = [f"{clean.mean():.1%}"]
         totals[:2] += clean.sum(), len(clean)
         for infection in infections:
-            mixed = flagged(later + moved(infection, ATTACKS[infection][0], host, middle, end))
+            mixed = flagged(later + moved(infection, fitting.EARLIER[infection][1], host, middle, end))
             caught = mixed.filter(pl.col("uid").str.starts_with("M"))["over"]
             cells.append(f"{caught.mean():.1%}")
             totals[2:] += caught.sum(), len(caught)
@@ -120,5 +166,8 @@ def with_a_baseline():
 
 
 if __name__ == "__main__":
-    without_a_baseline()
-    with_a_baseline()
+    parts = (left_out, as_shipped, set_aside, devices, tunnels, generated_names, with_a_baseline)
+    for part in parts:
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            print(f"\n## {part.__name__}\n")
+            part()

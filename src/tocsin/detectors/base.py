@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tocsin.errors import InputError
 from tocsin.findings import Coverage, Finding
@@ -15,6 +15,8 @@ from tocsin.intake.source import Source, cause_of
 from tocsin.options import ScanOptions
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import polars as pl
 
     from tocsin.detectors.learning.adapting import Learner
@@ -74,10 +76,11 @@ class Part:
 
 @dataclass
 class Recording:
-    """Files that are judged together."""
+    """Files that are judged together. In a watch, `summary` stands for the lines that came before them."""
 
     kind: str
     parts: list[Part]
+    summary: Summary[Any] | None = None
 
     @property
     def size(self) -> int:
@@ -108,6 +111,21 @@ class Contents:
         yield from self.coverage
 
 
+class Summary(ABC, Generic[Batch]):
+    """What a watch keeps of a log in place of its lines. It is bounded, and lines that come twice count once."""
+
+    @abstractmethod
+    def read(self, recording: Recording) -> Iterator[Batch]:
+        """Take in new lines, and give them with all that is kept."""
+
+    @abstractmethod
+    def shrink(self, flagged: Sequence[Finding]) -> None:
+        """Go back within the bounds, without losing what is `flagged`."""
+
+    @abstractmethod
+    def save(self) -> None: ...
+
+
 class Detector(ABC, Generic[Batch]):
     """Made once in each process and used for many recordings, so it keeps models but nothing of any evidence."""
 
@@ -130,6 +148,10 @@ class Detector(ABC, Generic[Batch]):
     @abstractmethod
     def findings(self, batch: Batch) -> Iterable[Finding | Coverage]:
         """What is flagged, and with `options.all` the other subjects too; and the coverage of any parts."""
+
+    def summary(self, file: Path) -> Summary[Batch] | None:
+        """The summary that is kept in `file`, if this kind has them. Its `read` must then use a recording's own."""
+        return None
 
     def learner(self) -> Learner | None:
         """What learns from analysts' verdicts, if the model in use can."""

@@ -1,6 +1,7 @@
 """Judging a log that is still growing, and raising each finding once."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from tocsin.findings import Coverage, Finding
 from tocsin.intake.output import replacing
 from tocsin.intake.source import Source
 from tocsin.scanner.scanner import Scanner
+from tocsin.watch.judging import Judge
 from tocsin.watch.state import beside
 from tocsin.watch.tail import STEP_BYTES, Place, Tail
 
@@ -20,6 +22,8 @@ _log = logging.getLogger("tocsin")
 
 # An incident that has not been seen for this long is a new one when it returns.
 _FORGET_SECONDS = 86_400
+# A summary is megabytes. After a crash, the lines since it was saved are simply read again.
+_SAVE_SECONDS = 300
 _GAP = "lines may be lost: the log was rotated or emptied, and no file beside it holds the rest of what was being read"
 
 Stored = TypeVar("Stored")
@@ -41,7 +45,8 @@ class _Raised:
                 yield finding
             self._seen[finding.id] = time.time()
         self._previous = findings
-        self._seen = {id: when for id, when in self._seen.items() if time.time() - when < _FORGET_SECONDS}
+        if findings:
+            self._seen = {id: when for id, when in self._seen.items() if time.time() - when < _FORGET_SECONDS}
         _save(self._state, self._seen)
 
     def migrate(self, findings: list[Finding]) -> None:
@@ -60,50 +65,67 @@ def _continues(finding: Finding, earlier: Finding) -> bool:
     )
 
 
+class _Bookmark:
+    """The place in the log, saved together with the summary of what lies before it."""
+
+    def __init__(self, file: Path, judge: Judge) -> None:
+        self._file, self._judge = file, judge
+        self._unsaved: Place | None = None
+        self._saved_at = -math.inf
+
+    def move(self, tail: Tail) -> None:
+        if self._judge.summary:
+            tail.let_go()
+        self._unsaved = tail.place()
+        if not self._judge.summary or time.monotonic() - self._saved_at > _SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if self._unsaved is None:
+            return
+        if self._judge.summary:
+            self._judge.summary.save()
+            self._saved_at = time.monotonic()
+        _save(self._file, self._unsaved)
+        self._unsaved = None
+
+
 def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: float) -> Iterator[Finding | Coverage]:
-    """Scans the window whenever the log has grown. Gives each finding when it first appears, and each gap."""
-    bookmark = beside(state, "place")
-    if not state.exists():
-        bookmark.unlink(missing_ok=True)
-    raised, place, complaints = _Raised(state), _load(bookmark, Place), set[str]()
+    """Judges the log whenever it has grown. Gives each finding when it first appears, and each gap."""
+    place_file, summary_file = beside(state, "place"), beside(state, "summary")
+    for file in () if state.exists() else (place_file, summary_file):
+        file.unlink(missing_ok=True)
+    raised, place, judge = _Raised(state), _load(place_file, Place), Judge(scanner, summary_file)
+    bookmark = _Bookmark(place_file, judge)
     if place and not place.modified:
-        place.modified = bookmark.stat().st_mtime_ns
+        place.modified = place_file.stat().st_mtime_ns
     # Ids are forgotten after they leave the window, so the lines before it must not be judged again.
     tail = Tail.resumed(path, place) if place else Tail(path)
     _log.info("following %s", path)
-    if place and tail.content():
-        findings, _ = _scan(Source(str(path), tail.content()), scanner, complaints)
+    if place and place.window and tail.content():
+        findings, _ = judge.findings(Source(str(path), tail.content()))
         if place.start is None:
             raised.migrate(findings)
         yield from raised.new_among(findings)
     # Even an empty log gets a place, or the next watch could not tell what was rotated in between.
     is_first_look = not tail.content()
-    while time.monotonic() < stop_at:
-        grown = tail.advance()
-        if has_gap := tail.lost_lines:
-            yield Coverage(kind=None, source=str(path), status="partial", notes=[_GAP])
-            tail.lost_lines = False
-        if grown or has_gap or is_first_look:
-            findings, was_read = _scan(Source(str(path), tail.content()), scanner, complaints)
-            yield from raised.new_among(findings)
-            # What could not be read waits for a watch with the right options.
-            if was_read:
-                _save(bookmark, tail.place())
-        is_first_look = False
-        if grown < STEP_BYTES:
-            time.sleep(max(0, min(interval, stop_at - time.monotonic())))
-
-
-def _scan(window: Source, scanner: Scanner, complaints: set[str]) -> tuple[list[Finding], bool]:
-    """The findings, and whether the window could be read."""
-    findings, was_read = [], True
-    for record in scanner.scan(window) if window.size else ():
-        if isinstance(record, Finding):
-            findings.append(record)
-        elif isinstance(record, Coverage) and record.status != "assessed":
-            _complain(record, complaints)
-            was_read &= record.status != "unassessed"
-    return findings, was_read
+    try:
+        while time.monotonic() < stop_at:
+            grown = tail.advance()
+            if has_gap := tail.lost_lines:
+                yield Coverage(kind=None, source=str(path), status="partial", notes=[_GAP])
+                tail.lost_lines = False
+            if grown or has_gap or is_first_look:
+                findings, was_read = judge.findings(Source(str(path), tail.content()))
+                yield from raised.new_among(findings)
+                # What could not be read waits for a watch with the right options.
+                if was_read:
+                    bookmark.move(tail)
+            is_first_look = False
+            if grown < STEP_BYTES:
+                time.sleep(max(0, min(interval, stop_at - time.monotonic())))
+    finally:
+        bookmark.save()
 
 
 def _load(file: Path, form: type[Stored]) -> Stored | None:
@@ -116,11 +138,3 @@ def _load(file: Path, form: type[Stored]) -> Stored | None:
 def _save(file: Path, value: object) -> None:
     with replacing(file) as draft:
         draft.write_bytes(msgspec.json.encode(value))
-
-
-def _complain(coverage: Coverage, said: set[str]) -> None:
-    """Once for each cause, whatever the counts in it."""
-    cause = "; ".join(coverage.notes)
-    if (gist := "".join(filter(str.isalpha, cause))) not in said:
-        said.add(gist)
-        _log.warning("%s: %s so far: %s", coverage.source, coverage.status, cause)

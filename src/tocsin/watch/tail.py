@@ -86,6 +86,10 @@ class Tail:
             total += read
         return total
 
+    def let_go(self) -> None:
+        """Empty the window, but for its header."""
+        self._shrink_to(0)
+
     def _begin_file(self) -> None:
         self._position, self._start, self._last, self._digest = 0, b"", b"", hashlib.sha256()
 

@@ -378,7 +378,7 @@ def test_packets_that_are_not_ip_are_counted(capture, ether_type, count, beside_
     assert (record.status, sum(one.count for one in record.unjudged)) == (status, count * (status != "assessed"))
 
 
-@pytest.mark.parametrize(("event", "what"), [("alert", "Suricata alerts"), ("smb", "smb records")])
+@pytest.mark.parametrize(("event", "what"), [("fileinfo", "fileinfo records"), ("smb", "smb records")])
 @pytest.mark.parametrize(("flows", "status"), [(0, "unassessed"), (20, "partial")])
 def test_suricata_records_that_nothing_judges_are_counted(rows, event, what, flows, status):
     records = [as_eve(rows[0]) | {"event_type": event}] * 3 + list(map(as_eve, rows[:flows]))

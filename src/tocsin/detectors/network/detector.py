@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -21,6 +22,7 @@ from tocsin.detectors.network.judging.signs.scene import Scene
 from tocsin.detectors.network.reading.community_id import community_ids
 from tocsin.detectors.network.reading.tables import PROTOCOLS
 from tocsin.detectors.network.reading.traffic import DAY, Traffic, read_traffic
+from tocsin.detectors.network.summary import TrafficSummary
 from tocsin.errors import TocsinError
 from tocsin.findings import Finding
 from tocsin.links.lists import Lists
@@ -53,11 +55,14 @@ class NetworkDetector(Detector[Traffic]):
             self._outlier_model = serialisation.loads(blob)["model"]
 
     def read(self, recording: Recording) -> Iterator[Traffic]:
-        return read_traffic(recording, self.options)
+        return recording.summary.read(recording) if recording.summary else read_traffic(recording, self.options)
+
+    def summary(self, file: Path) -> TrafficSummary:
+        return TrafficSummary(file, self.options)
 
     def findings(self, batch: Traffic) -> list[Finding]:
         scene = self.scene(batch)
-        findings, notes = self.for_the_site(self.judge(scene), batch.span, scene.survey.busy_hosts)
+        findings, notes = self.for_the_site(self.judge(scene), scene.recent.traffic.span, scene.survey.busy_hosts)
         for note in (*self.notes, *survey_notes(scene), *notes):
             batch.note(note)
         return findings

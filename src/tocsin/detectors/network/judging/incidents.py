@@ -70,10 +70,13 @@ class Incident:
         return sum(reason.weight for reason in self.reasons)
 
     @property
+    def own_signs(self) -> list[Sign]:
+        """A shift or an alert that supports another sign covers far more than this incident."""
+        return [sign for sign in self.signs if sign.name not in ("shift", "alert")] or self.signs
+
+    @property
     def flows(self) -> pl.Expr:
-        """A shift covers all that the host did at the time, so beside another sign it selects nothing."""
-        signs = [sign for sign in self.signs if sign.name != "shift"] or self.signs
-        return pl.any_horizontal(sign.flows for sign in signs[:_MOST_SELECTORS])
+        return pl.any_horizontal(sign.flows for sign in self.own_signs[:_MOST_SELECTORS])
 
 
 def find_incidents(scene: Scene) -> list[Incident]:

@@ -50,7 +50,7 @@ def _outbreak(group: list[Finding]) -> Finding:
         end=max(finding.end or "" for finding in group),
         attack=list(dict.fromkeys(technique for finding in group for technique in finding.attack)),
         entities=Entities(
-            addresses=list(dict.fromkeys([*worst.entities.addresses, *hosts])), domains=domains[:_MOST_NAMED]
+            addresses=list(dict.fromkeys([*worst.entities.addresses, *hosts])), domains=domains[:_MOST_HOSTS]
         ),
         steps=sorted(
             (step for finding in group[:_MOST_NAMED] for step in finding.steps[:1]), key=lambda step: step.time
@@ -59,6 +59,7 @@ def _outbreak(group: list[Finding]) -> Finding:
         | {
             "peers": peers[:_MOST_NAMED],
             "peer_count": max(len(peers), *(finding.details["peer_count"] for finding in group)),
+            "unnamed_peers": max(finding.details["unnamed_peers"] for finding in group),
             "hosts": hosts,
             "host_count": len(group),
             "flows": sum(finding.details["flows"] for finding in group),

@@ -25,17 +25,21 @@ def finding_for(incident: Incident, scene: Scene, thresholds: Thresholds, model:
     traffic, lead = scene.traffic, incident.lead
     host = scene.text(lead.host)
     flows = scene.flows.filter(incident.flows)
-    servers = [server for sign in incident.signs for server in sign.servers]
+    servers = [server for sign in incident.own_signs for server in sign.servers]
     peers = list(dict.fromkeys([*_peers(flows, lead.host), *servers]))
     # The targets of a scan and the resolver of a look-up are bystanders, and must not join cases.
     involved = peers[:_MOST_PEERS] if lead.peer is not None or lead.servers else []
     first, last = _period(incident, flows)
     sample = flows.gather_every(max(1, flows.height // _MOST_SAMPLES)).head(_MOST_SAMPLES)
-    domains = {sign.servers[0]: sign.domain for sign in incident.signs if sign.servers and sign.domain}
-    names = [
-        *(sign.domain for sign in incident.signs),
-        *(traffic.names.get(peer) for peer in involved if peer not in domains),
-    ]
+    # A shared address has many names, so the one that this host used comes first.
+    used = {
+        server: sign.domain
+        for sign in incident.signs
+        if sign.domain
+        for server in sign.servers[: None if sign.site else 1]
+    }
+    of_peers = [used.get(peer) or traffic.names.get(peer) for peer in involved]
+    names = list(dict.fromkeys(filter(None, [*(sign.domain for sign in incident.signs), *of_peers])))
     return Finding(
         id=_incident_id(incident, scene, flows, first),
         kind="network",
@@ -52,11 +56,12 @@ def finding_for(incident: Incident, scene: Scene, thresholds: Thresholds, model:
         model=model,
         entities=Entities(
             addresses=[host, *map(scene.text, involved)],
-            domains=list(dict.fromkeys(filter(None, names)))[:_MOST_PEERS],
+            domains=names,
         ),
         details={
             "peers": [scene.text(peer) for peer in peers[:_MOST_PEERS]],
             "peer_count": len(peers),
+            "unnamed_peers": of_peers.count(None) + (len(peers) - len(involved) if involved else 0),
             "flows": flows.height,
             "anomaly": "collective" if incident.crowd > 1 else lead.anomaly,
             "points": incident.points,
@@ -103,7 +108,11 @@ def _incident_id(incident: Incident, scene: Scene, flows: pl.DataFrame, first: f
     if lead.events:
         topics = sorted({sign.told_by or sign.site or "" for sign in incident.signs})
         return stable_id("network", scene.text(lead.host), lead.name, day, *topics)
-    return stable_id("network", scene.text(lead.host), lead.name, *lead.wireshark, day, *map(scene.text, ends))
+    # A rotation gains servers all the time, so its first one stands for them.
+    rotation = ["rotation"] if any(len(sign.servers) > 1 and not sign.told_by for sign in incident.signs) else []
+    return stable_id(
+        "network", scene.text(lead.host), lead.name, *lead.wireshark, day, *map(scene.text, ends), *rotation
+    )
 
 
 def _peers(flows: pl.DataFrame, host: int) -> pl.Series:

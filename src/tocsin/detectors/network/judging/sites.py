@@ -55,9 +55,9 @@ def _standing(link: Link, is_established: bool) -> bool | None:
 def describe(names: pl.Series) -> pl.DataFrame:
     """A row for each distinct `name` that is a public domain.
 
-    `site` is what one owner controls, and `label` is the part of it that the owner chose, unless a host may have. `dynamic` means a name from a
-    provider of dynamic DNS. `established` is null for a well-known place where strangers publish, which is neither a
-    good sign nor a bad one. `log_odds` are the link model's.
+    `site` is what one owner controls, and `label` is the part of it that the owner chose, unless a host may have.
+    `dynamic` means a name from a provider of dynamic DNS. `established` is null for a well-known place where strangers
+    publish, which is neither a good sign nor a bad one. `log_odds` are the link model's.
     """
     distinct = names.unique().drop_nulls().cast(pl.String)
     parsed = map(parse_or_none, distinct.filter(~distinct.str.contains(LOCAL_NAME)).sort())

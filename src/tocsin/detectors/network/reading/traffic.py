@@ -22,7 +22,7 @@ from tocsin.options import ScanOptions
 
 DAY = 86_400
 _SOCKET = ("src", "src_port", "dst", "dst_port", "proto")
-_NO_FLOWS = pl.DataFrame(schema={"start": pl.Float64, **FLOW_SCHEMA})
+NO_FLOWS = pl.DataFrame(schema={"start": pl.Float64, **FLOW_SCHEMA})
 _IDENTITY = (*_SOCKET, "duration", "src_bytes", "dst_bytes", "state")
 
 
@@ -69,7 +69,7 @@ class Traffic:
 
     def coded(self, batches: list[pl.DataFrame]) -> pl.DataFrame:
         """Flows as they were read, with codes for addresses. Empties `batches`, to let go of their memory."""
-        flows = _with_codes(pl.concat(batches or [_NO_FLOWS]), self.code_of, "src", "dst")
+        flows = _with_codes(pl.concat(batches or [NO_FLOWS]), self.code_of, "src", "dst")
         batches.clear()
         return flows.with_columns(**{f"{side}_local": self.local[flows[side].to_numpy()] for side in ("src", "dst")})
 

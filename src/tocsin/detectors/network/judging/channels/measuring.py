@@ -118,7 +118,7 @@ def _pools(pairs: pl.DataFrame) -> pl.DataFrame:
     returns = pl.col("last") - pl.col("first") > _RETRY_SECONDS
     # Without the first condition, every scan would be a channel.
     pairs = pairs.filter(pl.col("answered") | returns, ~pl.col("in_swarm"))
-    is_nameless = pl.col("unnamed") | UNUSUAL_PORT & pl.col("name").is_null()
+    is_nameless = (pl.col("unnamed") > 0) | UNUSUAL_PORT & pl.col("name").is_null()
     size = pl.when(UNUSUAL_PORT).then(0).otherwise(pl.col("least_sent").clip(1).log(2).round()).cast(pl.String)
     pairs = pairs.with_columns(habit=pl.when("obscure").then("site").when(is_nameless).then(size)).drop_nulls("habit")
     fewest = pl.when("obscure").then(2).otherwise(_FEWEST_SERVERS)

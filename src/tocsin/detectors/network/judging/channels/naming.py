@@ -68,15 +68,15 @@ class Naming:
         pairs = pairs.with_columns(name=pl.coalesce("claimed", "asked", "name"))
         pairs = pairs.join(sites.describe(pairs["name"]), on="name", how="left")
         looked_up = (pl.col("looked_up_at") <= pl.col("last") + _SLACK_SECONDS).fill_null(False)
-        # A missing name counts only where it would have been seen.
-        would_show = _during(self.answered) | _during(self.greeted) & (pl.col("dst_port") == 443)
-        would_show |= pl.col("requests").is_not_null()
+        # A missing name counts only where it would have been seen, and for half where look-ups were not recorded.
+        has_sessions = pl.col("requests").is_not_null() | _during(self.greeted) & (pl.col("dst_port") == 443)
+        would_show = pl.when(_during(self.answered)).then(1).otherwise(has_sessions / 2)
         # Anyone can send a famous name to their own server.
         is_borne_out = pl.col("subject").is_null() & (looked_up | ~_during(self.answered))
         trusted = pl.col("established").fill_null(False)
         known_agent = trusted.any().over("src", "agent") & pl.col("agent").is_not_null()
         return pairs.with_columns(
-            unnamed=~looked_up & pl.col("claimed").is_null() & would_show & pl.col("begun"),
+            unnamed=(~looked_up & pl.col("claimed").is_null() & pl.col("begun")) * would_show,
             is_default=pl.col("subject").str.contains(_DEFAULT_CERTIFICATE).fill_null(False),
             obscure=~pl.col("established").fill_null(True),
             established=trusted & is_borne_out,

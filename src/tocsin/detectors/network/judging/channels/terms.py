@@ -32,7 +32,7 @@ def _any(count: str) -> pl.Expr:
 
 _RHYTHMIC = ramp(pl.col("regular"), 0, 2) * (1 - pl.col("refused"))
 _UNVOUCHED = OUTBOUND * (1 - pl.col("established"))
-_STRANGE = OUTBOUND * pl.max_horizontal("unnamed", "obscure")
+_STRANGE = OUTBOUND * pl.max_horizontal(pl.col("unnamed").ceil(), "obscure")
 
 TERMS = {
     "habit": Term(pl.max_horizontal(HABITS), 1, ""),
@@ -68,7 +68,7 @@ TERMS = {
         0.5,
         "the calls rotate over {server_count:,} servers",
     ),
-    "unnamed": Term(OUTBOUND * pl.col("unnamed"), 2.5, "no name was looked up for the server, or given to it"),
+    "unnamed": Term(OUTBOUND * pl.col("unnamed"), 2.5, "no name was seen for the server, in a look-up or a request"),
     "kept_up": Term(
         OUTBOUND * pl.col("unnamed") * ramp(pl.max_horizontal(HABITS), 1, 4),
         1,

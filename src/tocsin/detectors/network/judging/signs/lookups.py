@@ -93,7 +93,7 @@ def _signs(periods: pl.DataFrame, title: str, scene: Scene) -> Iterator[Sign]:
 def lookups_by(row: dict[str, Any]) -> pl.Expr:
     # A flow to a resolver can have begun well before the look-up.
     is_then = (pl.col("start") <= row["last"] + 1) & (pl.col("start") + pl.col("duration") >= row["first"] - 60)
-    return (pl.col("src") == row["src"]) & (pl.col("dst_port") == 53) & is_then
+    return pl.all_horizontal(pl.col("src") == row["src"], pl.col("dst_port") == 53, is_then)
 
 
 def without_forwarders(rows: list[dict[str, Any]], amount: str, scene: Scene) -> list[dict[str, Any]]:

@@ -74,7 +74,11 @@ def _horizontal(scene: Scene, calls: pl.LazyFrame) -> Iterator[Sign]:
     )
     # A client that has lost its link also fails against many web servers, but they are scattered.
     scattered_web = pl.col("dst_port").is_in([*services.WEB, 53, 123]) & (pl.col("subnets") > pl.col("targets") / 8)
-    start = pl.when(scattered_web).then(64).when(pl.col("dst_local") > 0.5).then(3).otherwise(6)
+    # Peers of games and calls come and go on the Internet, but nothing ordinary looks for logins there.
+    is_telling = (pl.col("dst_local") > 0.5) | pl.col("dst_port").is_in(
+        [*services.INTERACTIVE_LOGINS, *services.OTHER_LOGINS]
+    )
+    start = pl.when(scattered_web).then(64).when(is_telling).then(3).otherwise(6)
     points = 2 * doublings(pl.max_horizontal("densest", pl.col("failed") / start), 1) * _MOSTLY_FAILED
     for row in _strong(sweeps, points):
         service = service_name(row["proto"], row["dst_port"])

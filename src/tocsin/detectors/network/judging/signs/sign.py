@@ -93,7 +93,7 @@ def contacts(records: pl.DataFrame, local: Mask, key: str, more: Any) -> pl.Data
 
 def with_peers(row: dict[str, Any]) -> pl.Expr:
     """The flows of a row of `contacts`."""
-    host, peers = row["host"], row["peers"]
+    host, peers = int(row["host"]), row["peers"]
     return (pl.col("src") == host) & pl.col("dst").is_in(peers) | (pl.col("dst") == host) & pl.col("src").is_in(peers)
 
 

@@ -150,7 +150,7 @@ def _sessions(records: pl.DataFrame) -> Seen:
         method=pl.when(kind == naming.REQUEST).then(field[0]),
         uri=field[1],
         agent=field[3],
-        is_program=reply == naming.PROGRAM,
+        is_program=reply.eq_missing(naming.PROGRAM),
     )
     return Seen("sessions", sessions.filter(opens))
 

@@ -89,7 +89,7 @@ class Sample:
 def read_files(*inputs: Path | Source) -> list:
     with Walker() as walker:
         recordings, _ = route(walker.walk(inputs))
-        return [read_file(part, ScanOptions()) for recording in recordings for part in recording.parts]
+        return [read_file(part, ScanOptions()) for one in recordings if one.kind == "network" for part in one.parts]
 
 
 def scene_of(*inputs: Path | Source, learned: Learned = _UNTRAINED) -> Scene:

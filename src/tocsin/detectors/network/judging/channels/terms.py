@@ -40,12 +40,10 @@ TERMS = {
     "odd_port": Term(
         OUTBOUND & UNUSUAL_PORT & ~pl.col("in_swarm"), 2.5, "{service} is not that of an everyday service"
     ),
+    # A sensor that loses a connection's first packet cannot tell its protocol either, so one is not enough.
     "disguised": Term(
-        pl.col("knows_services")
-        & IS_TCP
-        & pl.col("dst_port").is_in(services.WEB)
-        & _any("opened")
-        & ~pl.col("recognised"),
+        (pl.col("knows_services") & IS_TCP & pl.col("dst_port").is_in(services.WEB) & ~pl.col("recognised"))
+        * ramp(pl.col("opened"), 1, 3),
         2,
         "data passed on {service} that was neither HTTP nor TLS",
     ),
@@ -91,7 +89,9 @@ TERMS = {
     "default_certificate": Term(
         _UNVOUCHED * pl.col("is_default"), 2, "the certificate has a set-up tool's sample values in place of an owner"
     ),
-    "bare_address": Term(_UNVOUCHED * _any("bare_requests"), 1.5, "HTTP requests give an address as their host"),
+    "bare_address": Term(
+        OUTBOUND & _any("bare_requests") & pl.col("name").is_null(), 1.5, "HTTP requests give an address as their host"
+    ),
     "rare_agent": Term(_STRANGE * pl.col("rare_agent"), 1, "{agent}"),
     "posts": Term(
         _STRANGE * doublings(pl.col("posts") + 1, 1).clip(0, 3) / 3 * ramp(pl.col("sent").log(2), 17, 13),

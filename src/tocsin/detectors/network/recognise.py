@@ -47,7 +47,7 @@ def recognise(source: Source, forced: bool) -> str | None:
             return "suricata"
         if {"src4_addr", "src6_addr"} & set(names) and has_fields(names, spellings.NFDUMP):
             return "nfdump"
-        if {"ts", "certificate.subject"} <= set(names):
+        if "certificatesubject" in map(key, names):
             return "zeek"
         zeek_names = {"uid", "fuid", "idorigh", "zeeksessionid", "connstate"} & set(map(key, names))
         if zeek_names and (has_fields(names, spellings.ZEEK_CONN) or ("ts" in names and "fuid" in names)):

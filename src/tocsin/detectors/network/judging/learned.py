@@ -12,7 +12,13 @@ from tocsin.models import modelfile
 
 SHIPPED_MODEL = KIND.shipped["network"]
 NAME_SLOTS = 1 << 13
+LENGTH_SLOTS = 64
 _LONGEST_LABEL = 40
+# A character's shape is whether it is a vowel, another letter, a digit or none of these.
+_SHAPES = np.array(
+    [1 if one in "aeiouy" else 2 if one.isalpha() else 3 if one.isdigit() else 4 for one in map(chr, range(128))],
+    np.uint32,
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,23 @@ def shipped() -> Learned:
 
 
 def gram_slots(labels: pl.Series) -> NDArray[np.intp]:
-    """For each label, the slots of its length and of its runs of one to three characters. Slot 0 is padding."""
+    """For each label, the slots of its length, of its runs of one to three characters, and of their shapes in fours.
+
+    Slot 0 is padding.
+    """
     width = _LONGEST_LABEL + 2
     texts = [f"^{label[:_LONGEST_LABEL]}$".encode("ascii", "replace") for label in labels.fill_null("")]
     letters = np.array(texts, f"S{width}").view(np.uint8).reshape(-1, width).astype(np.uint32)
     slots, codes = [1 + np.count_nonzero(letters, axis=1)[:, None]], letters
     for length in (1, 2, 3):
-        hashed = (codes * np.uint32(0x9E3779B1) >> np.uint32(8)) % (NAME_SLOTS - 64) + 64
-        slots.append(hashed * (letters[:, length - 1 :] > 0))
+        slots.append(_slot(codes) * (letters[:, length - 1 :] > 0))
         codes = codes[:, :-1] << np.uint32(8) | letters[:, length:]
-    return np.hstack(slots).astype(np.intp)
+    shapes = _SHAPES[letters]
+    fours = shapes[:, :-3] << 24 | shapes[:, 1:-2] << 16 | shapes[:, 2:-1] << 8 | shapes[:, 3:]
+    return np.hstack([*slots, _slot(fours) * (letters[:, 3:] > 0)]).astype(np.intp)
+
+
+def _slot(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    return (codes * np.uint32(0x9E3779B1) >> np.uint32(8)) % np.uint32(NAME_SLOTS - LENGTH_SLOTS) + np.uint32(
+        LENGTH_SLOTS
+    )

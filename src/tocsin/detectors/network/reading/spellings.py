@@ -45,8 +45,8 @@ ZEEK_NAMES: Spellings = {
     # SIP's log has most of HTTP's fields.
     "call": ("call_id", "zeek.sip.call_id"),
     "certificate": ("fingerprint", "id"),
-    "certified": ("certificate.subject",),
-    "certifier": ("certificate.issuer",),
+    "certified": ("certificate.subject", "certificate_subject"),
+    "certifier": ("certificate.issuer", "certificate_issuer"),
     "receivers": ("rx_hosts",),
     "senders": ("tx_hosts",),
     "md5": ("md5", "file.hash.md5"),

@@ -1,6 +1,8 @@
 """Fitting the shipped model: the weights of a channel's terms, and the grams of generated names."""
 
 import math
+import random
+import string
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,7 @@ from scipy import optimize, sparse, special
 from sklearn.linear_model import LogisticRegression
 
 from tocsin.detectors.network.judging.channels.terms import TERMS
-from tocsin.detectors.network.judging.learned import NAME_SLOTS, gram_slots
+from tocsin.detectors.network.judging.learned import LENGTH_SLOTS, NAME_SLOTS, gram_slots
 
 # The points at which a channel is as likely bad as not. It keeps channels on the scale of the other signs.
 _EVEN_ODDS = 6.5
@@ -58,6 +60,7 @@ def _fitted(
 
 def fit_grams(generated: pl.Series, ordinary: pl.Series) -> NDArray[np.float16]:
     """From the labels of domains. The zero of the log-odds is set on a fifth of `ordinary` that is held back."""
+    generated = pl.concat([generated, _random_labels(len(generated))])
     ordinary = ordinary.shuffle(seed=0)
     held_back, ordinary = ordinary[: len(ordinary) // 5], ordinary[len(ordinary) // 5 :]
     slots = gram_slots(pl.concat([generated, ordinary]))
@@ -66,5 +69,12 @@ def fit_grams(generated: pl.Series, ordinary: pl.Series) -> NDArray[np.float16]:
     is_generated = np.arange(len(slots)) < len(generated)
     grams = LogisticRegression(C=0.05, class_weight="balanced", max_iter=1000).fit(counts, is_generated).coef_[0]
     # Every label has exactly one of the slots for lengths, so those can hold the intercept.
-    grams[1:64] -= np.quantile(grams[gram_slots(held_back)].sum(axis=1), 1 - _ORDINARY_NAMES_FLAGGED)
+    grams[1:LENGTH_SLOTS] -= np.quantile(grams[gram_slots(held_back)].sum(axis=1), 1 - _ORDINARY_NAMES_FLAGGED)
     return np.asarray(grams, np.float16)
+
+
+def _random_labels(count: int) -> pl.Series:
+    """The simplest generators draw from an alphabet, and few of the known families use digits."""
+    chance = random.Random(0)
+    alphabets = (string.ascii_lowercase, string.ascii_lowercase + string.digits, string.digits + "abcdef")
+    return pl.Series("".join(chance.choices(chance.choice(alphabets), k=chance.randint(8, 24))) for _ in range(count))

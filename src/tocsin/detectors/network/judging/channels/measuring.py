@@ -98,7 +98,7 @@ def _channels(flows: pl.LazyFrame, naming: Naming, scene: Scene) -> pl.DataFrame
     pooled = _pools(members.filter(OUTBOUND)).with_columns(pl.col("channel") + alone.height)
     members = pl.concat([alone, pooled.select(alone.columns)]).sort("first", "dst", "dst_port")
     facts = members.group_by("channel").agg(
-        pl.first(*KEY, "src_local", "dst_local", "in_swarm"),
+        pl.first(*KEY, "src_local", "dst_local", "in_swarm", "after_download"),
         pl.sum(*_COUNTED, "volume"),
         pl.col("name", "site", "label", "subject", "agent").drop_nulls().first(),
         pl.mean("unnamed", "obscure", "established", "dynamic", "rare_agent"),

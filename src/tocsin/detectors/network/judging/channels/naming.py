@@ -15,6 +15,8 @@ _DEFAULT_CERTIFICATE = (
 )
 # Sensors start and stop their logs a little apart.
 _SLACK_SECONDS = 600
+# A program that was just fetched calls home within this time.
+_FIRST_RUN_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Naming:
             bare_hellos=(~is_request & ~is_named).sum(),
             named_hellos=(~is_request & is_named).sum(),
             programs=pl.col("is_program").sum(),
+            fetched_at=pl.col("start").filter("is_program").min(),
         )
         for facts in (
             _commonest(sessions.filter(is_named), SERVICE, "name").rename({"name": "claimed"}),
@@ -75,7 +78,18 @@ class Naming:
         is_borne_out = pl.col("subject").is_null() & (looked_up | ~_during(self.answered))
         trusted = pl.col("established").fill_null(False)
         known_agent = trusted.any().over("src", "agent") & pl.col("agent").is_not_null()
+        downloads = pairs.filter(~pl.col("established").fill_null(pl.col("name").is_not_null()), pl.col("programs") > 0)
+        downloads = downloads.select("src", downloaded_at="fetched_at").sort("downloaded_at")
+        pairs = pairs.sort("first").join_asof(
+            downloads,
+            left_on="first",
+            right_on="downloaded_at",
+            by="src",
+            tolerance=_FIRST_RUN_SECONDS,
+            check_sortedness=False,
+        )
         return pairs.with_columns(
+            after_download=pl.col("downloaded_at").is_not_null(),
             unnamed=(~looked_up & pl.col("claimed").is_null() & pl.col("begun")) * would_show,
             is_default=pl.col("subject").str.contains(_DEFAULT_CERTIFICATE).fill_null(False),
             obscure=~pl.col("established").fill_null(True),

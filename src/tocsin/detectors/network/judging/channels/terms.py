@@ -99,6 +99,11 @@ TERMS = {
         "{posts:,} of {requests:,} requests are small POSTs",
     ),
     "program": Term(_STRANGE * _any("programs") * (1 + _any("bare_requests")), 1.5, "a program was fetched from it"),
+    "after_download": Term(
+        _STRANGE * pl.col("after_download"),
+        1.5,
+        "it began minutes after the host fetched a program from an unknown place",
+    ),
     "established": Term(pl.col("established"), -2, "but {site} is an established site"),
     "bulky": Term(
         ramp(pl.col("received").log(2), 14, 17) * _UNVOUCHED, -1, "but the answers are as large as downloads"

@@ -57,7 +57,7 @@ def gram_slots(labels: pl.Series) -> NDArray[np.intp]:
     return np.hstack([*slots, _slot(fours) * (letters[:, 3:] > 0)]).astype(np.intp)
 
 
-def _slot(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def _slot(codes: NDArray[np.integer]) -> NDArray[np.integer]:
     return (codes * np.uint32(0x9E3779B1) >> np.uint32(8)) % np.uint32(NAME_SLOTS - LENGTH_SLOTS) + np.uint32(
         LENGTH_SLOTS
     )

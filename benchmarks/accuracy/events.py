@@ -1,93 +1,96 @@
-"""Detection and false alarms of the `events` detector, on sources and machines left out of training.
+"""Detection and false alarms of the `events` detector, with the built-in rules and with SigmaHQ's as well.
 
-python -m benchmarks.accuracy.events [development|test|all]
+python -m benchmarks.accuracy.events [attacks|machines]
 
-Half of the attack recordings, chosen by a hash of their names, were read while the behaviours were written. The test
-half, the default, was not.
+The attack recordings are halved by a hash of their names. Only the development half was read while the rules were
+written. SigmaHQ's rules must not be pulled on the machine that runs this.
 """
 
-import random
 import sys
 import tempfile
 import zlib
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import polars as pl
 
 import tocsin
-from tools.train_events import MACHINES, TABLES, hosts, sources, train
+from tocsin.detectors.events.reading import read_events
+from tocsin.detectors.events.reading.event import Event
+from tocsin.rules import library
+from tools.train_events import EVENTS, HARMLESS, INTRUDED, TABLES, sigmahq, sources, train, unpacked
 
-TRIALS = 200
-STARTS = pl.col("event_id").is_in(["1", "4688"])
-
-
-def table(name: str) -> pl.DataFrame:
-    return pl.read_csv(TABLES / f"{name}.csv.gz", infer_schema=False)
+COLLECTIONS = ("evtx_attack_samples", "deepbluecli", "otrf_domain")
 
 
-def scan(frames: list[pl.DataFrame], model: Path) -> list[list[tocsin.Finding]]:
-    """Each frame's findings, the worst first. Each is a recording of its own, and so is judged alone."""
-    path = model.with_name("trials.csv")
-    numbered = [frame.with_columns(recording=pl.lit(str(number))) for number, frame in enumerate(frames)]
-    pl.concat(numbered).write_csv(path)
-    findings: list[list[tocsin.Finding]] = [[] for _ in frames]
-    for finding in sorted(tocsin.scan(path, model=model).findings, key=lambda finding: -finding.score):
-        findings[int(finding.details["recording"])].append(finding)
-    return findings
+def halves(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Development and test."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".evtx", ".jsonl"))
+    is_test = {path: zlib.crc32(path.relative_to(folder).as_posix().encode()) % 2 for path in paths}
+    return [path for path in paths if not is_test[path]], [path for path in paths if is_test[path]]
 
 
-def mixed(ordinary: pl.DataFrame, attack: pl.DataFrame, rng: random.Random) -> pl.DataFrame:
-    """The attack at a random moment on the same host. Its process ids are made odd, as no real one is."""
-    ordinary, attack = (
-        frame.with_columns(pl.col("time").str.replace("T", " ").str.strip_suffix("Z").str.to_datetime(time_unit="us"))
-        for frame in (ordinary, attack)
-    )
-    shift = rng.choice(ordinary["time"].to_list()) - attack["time"][0]
-    odd = (pl.col("pid", "ppid").cast(pl.Int64) | 1).cast(pl.String)
-    attack = attack.with_columns(pl.col("time") + shift, odd, host=pl.lit(ordinary["host"][0]))
-    return pl.concat([ordinary, attack]).sort("time", maintain_order=True)
+def findings(scanner: tocsin.Scanner, path: Path) -> list[tocsin.Finding]:
+    found = (record for record in scanner.scan(path) if isinstance(record, tocsin.Finding))
+    return sorted(found, key=lambda finding: finding.rank)
 
 
-def is_attack(finding: tocsin.Finding) -> bool:
-    return any((event["pid"] or 0) % 2 for event in finding.details["events"])
+def without_clearings(*arguments: Any) -> list[Event]:
+    """Many recordings begin with their author clearing the log, which is not the technique that they record."""
+    return [event for event in read_events(*arguments) if event.shape.code not in (104, 1102)]
 
 
-def main(scratch: Path, half: str) -> None:
-    labelled, rng = sources(), random.Random(0)
-    model = scratch / "events.model"
-    train(labelled).save(model)
-    attacks = [each for each in table("evtx_attack_samples").partition_by("recording") if len(each.filter(STARTS))]
-    wanted = {"development": (0,), "test": (1,), "all": (0, 1)}[half]
-    attacks = [each for each in attacks if zlib.crc32(each["recording"][0].encode()) % 2 in wanted]
-    flagged = sum(map(bool, scan(attacks, model)))
-    print(f"Attack recordings with a process start: {flagged} of {len(attacks)} flagged ({flagged / len(attacks):.1%})")
-    (found,) = scan([table("jpcert_handson1")], model)
-    print(f"jpcert_handson1: {len(found)} findings", *(f"\n  {f.subject}: {f.reasons[0].text}" for f in found[:3]))
+def attacks(scratch: Path, sigma: Path) -> None:
+    print("| Recordings | Half | Count | Built in | With SigmaHQ's | Built in, no clearings | With SigmaHQ's |")
+    print("|---" * 7 + "|")
+    own, every = tocsin.Scanner(jobs=1), tocsin.Scanner(jobs=1, rules=[sigma])
+    for name in COLLECTIONS:
+        both = halves(unpacked(EVENTS / "recordings" / f"{name}.tar.xz", scratch))
+        for half, paths in zip(("development", "test"), both, strict=True):
+            cells = [sum(bool(findings(scanner, path)) for path in paths) for scanner in (own, every)]
+            with mock.patch("tocsin.detectors.events.judging.hosts.read_events", without_clearings):
+                cells += [sum(bool(findings(scanner, path)) for path in paths) for scanner in (own, every)]
+            print(f"| {name} | {half} | {len(paths)} | " + " | ".join(map(str, cells)) + " |", flush=True)
 
+
+def starts(path: Path) -> pl.DataFrame:
+    table = pl.read_csv(path, infer_schema=False) if path.parent.name != "formats" and ".csv" in path.name else None
+    return pl.DataFrame() if table is None else table.filter(pl.col("event_id").is_in(["1", "4688"]))
+
+
+def is_intrusion(finding: tocsin.Finding, background: pl.DataFrame) -> bool:
+    """It cites a start that the machine's background does not have."""
+    harmless = set(zip(background["pid"].cast(pl.Int64), background["image"].str.to_lowercase(), strict=True))
+    cited = (event for event in finding.details["events"] if event["action"] == "start")
+    return any((event["pid"], event["image"].lower()) not in harmless for event in cited)
+
+
+def machines(scratch: Path, sigma: Path) -> None:
+    labelled, model = sources(sigma), scratch / "events.model"
     print(
-        "\n| Machine | Starts | Trees | Findings | Slices flagged | Attack on top | Attack flagged |\n"
-        + "|---" * 7
+        "| Machine, left out | Starts | Findings | With SigmaHQ's | Intrusion first | With SigmaHQ's |\n"
+        + "|---" * 6
         + "|"
     )
-    for machine in MACHINES:
-        train([each for each in labelled if each.source != machine]).save(model)
-        events = table(machine)
-        starts = events.filter(STARTS)
-        sizes = [rng.randint(1, 5) for _ in range(TRIALS)]
-        slices = scan([starts.slice(rng.randrange(len(starts) - size + 1), size) for size in sizes], model)
-        mixtures = scan([mixed(events, attack, rng) for attack in attacks], model)
-        on_top = sum(bool(findings) and is_attack(findings[0]) for findings in mixtures)
-        anywhere = sum(any(map(is_attack, findings)) for findings in mixtures)
-        cells = [machine, len(starts), sum(len(host.trees) for host in hosts(machine))]
-        cells += [len(tocsin.scan(TABLES / f"{machine}.csv.gz", model=model).findings)]
-        cells += [
-            f"{sum(map(bool, slices)) / TRIALS:.1%}",
-            f"{on_top / len(attacks):.1%}",
-            f"{anywhere / len(attacks):.1%}",
-        ]
-        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    for name, path in HARMLESS.items():
+        train([each for each in labelled if each.source != name]).save(model)
+        own, every = tocsin.Scanner(jobs=1, model=model), tocsin.Scanner(jobs=1, model=model, rules=[sigma])
+        cells = [len(starts(path)), *(len(findings(scanner, path)) for scanner in (own, every)), "", ""]
+        if name in INTRUDED:
+            (original,) = path.parent.glob(f"{name}.original.*")
+            found = (findings(scanner, original) for scanner in (own, every))
+            cells[-2:] = ["yes" if each and is_intrusion(each[0], starts(path)) else "no" for each in found]
+        print(f"| {name} | " + " | ".join(map(str, cells)) + " |", flush=True)
+    for path in (*(EVENTS / "machines").glob("[ai]*.7z"), TABLES / "jpcert_handson1.csv.gz"):
+        counts = [len(tocsin.scan(path, jobs=1, rules=rules).findings) for rules in ([], [sigma])]
+        print(f"{path.name}: {counts[0]} findings, and {counts[1]} with SigmaHQ's rules")
 
 
 if __name__ == "__main__":
+    if library.published():
+        raise SystemExit("SigmaHQ's rules are pulled here, so nothing would be measured without them")
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), sys.argv[1] if sys.argv[1:] else "test")
+        for part in (attacks, machines):
+            if sys.argv[1:] in ([], [part.__name__]):
+                part(Path(folder), sigmahq(Path(folder)))

@@ -1,10 +1,12 @@
 """Files that a release wrote must open in every later one. Add a folder for each new format, and change none."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 import tocsin
+from tools.examples.events import SYSTEM, Log
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name
@@ -58,3 +60,18 @@ def test_a_classifier_of_traces(folder):
     (finding,) = tocsin.scan(traces, kind="trace", model=folder / "trace.model").findings
     assert (finding.subject, finding.details["label"]) == ("b", "malicious")
     assert finding.score == pytest.approx(0.99468977)
+
+
+def test_a_baseline_of_event_logs_still_knows_its_routine(folder, examples):
+    log = Log(datetime(2026, 4, 1, tzinfo=UTC))
+    log.start(rf"{SYSTEM}\wbem\WmiPrvSE.exe", rf"{SYSTEM}\cmd.exe", "/c inventory.bat 20260401")
+    key = r"HKLM\Software\Microsoft\Windows NT\CurrentVersion\Winlogon\Shell"
+    log.add(13, rf"{SYSTEM}\reg.exe", EventType="SetValue", TargetObject=key, Details="kiosk.exe")
+    routine, baseline = tocsin.Source("log", "\n".join(log.lines).encode()), folder / "events-baseline.model"
+    assert (len(tocsin.scan(routine).findings), tocsin.scan(routine, model=baseline).findings) == (2, [])
+    assert len(tocsin.scan(examples / "desk-07-sysmon.jsonl", model=baseline).findings) == 1
+
+
+def test_a_model_of_labelled_event_logs(folder, examples):
+    (finding,) = tocsin.scan(examples / "desk-07-sysmon.jsonl", model=folder / "events.model").findings
+    assert finding.model != tocsin.scan(examples / "desk-07-sysmon.jsonl").findings[0].model

@@ -16,7 +16,7 @@ from tocsin.errors import TocsinError
 from tocsin.garbage_collection import collect_seldom
 from tocsin.render.inert import visible
 
-COMMANDS = ("scan", "watch", "features", "train", "evaluate", "compare", "similar", "models", "serve")
+COMMANDS = ("scan", "watch", "features", "train", "evaluate", "compare", "similar", "models", "rules", "serve")
 
 _log = logging.getLogger("tocsin")
 

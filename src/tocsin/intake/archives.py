@@ -1,4 +1,4 @@
-"""Containers, told by content: zip, tar and workbooks."""
+"""Containers, told by content: zip, 7z, tar and workbooks."""
 
 import io
 import re
@@ -37,6 +37,8 @@ def unpacker_of(source: Source) -> Unpacker | None:
         if "xl/workbook.xml" in names and not any(map(_ACTIVE_WORKBOOK_PARTS.match, names)):
             return sheets
         return None if names & _PACKAGE_MARKERS else _zip_members
+    if source.head.startswith(b"7z\xbc\xaf\x27\x1c"):
+        return _seven_zip_members
     if source.head[257:262] == b"ustar":
         return _tar_members
     return None
@@ -71,6 +73,13 @@ def _zip_members(source: Source, password: str) -> Iterator[Member]:
         for entry in archive.infolist():
             if not entry.is_dir() or entry.file_size:
                 yield Member(entry.filename, entry.file_size, partial(open_member, entry))
+
+
+def _seven_zip_members(source: Source, password: str) -> Iterator[Member]:
+    from tocsin.intake.seven_zip import members
+
+    with _seekable(source) as stream:
+        yield from (Member(*each) for each in members(stream, password, limits.expansion(source.size)))
 
 
 def _tar_members(source: Source, _password: str) -> Iterator[Member]:

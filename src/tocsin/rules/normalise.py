@@ -80,6 +80,10 @@ def file_name(path: str) -> str:
     return path[max(path.rfind("\\"), path.rfind("/")) + 1 :].lower()
 
 
+def program_name(path: str) -> str:
+    return file_name(path).removesuffix(".exe")
+
+
 def extension(path: str) -> str:
     match = _EXTENSION.search(path[-10:])
     return match[0] if match else ""

@@ -35,16 +35,14 @@ def unjudged(report):
 @pytest.mark.parametrize(
     ("channel", "code", "what"),
     [
-        ("Security", 4625, "failed logons"),
-        ("Security", 4624, "remote logons"),
-        ("Security", 1102, "clearings of a log"),
-        ("Security", 4742, "changes to computer accounts"),
-        ("Security", 4887, "other Security events"),
-        ("System", 104, "clearings of a log"),
-        ("System", 5805, "Netlogon failures"),
-        ("Microsoft-Windows-Sysmon/Operational", 10, "accesses to other processes"),
-        (DEFENDER, 1116, "Defender detections"),
-        ("OpenSSH/Operational", 4, "events of OpenSSH/Operational"),
+        ("Security", 4727, "changes to accounts and groups"),
+        ("Security", 4888, "requests for certificates"),
+        ("Security", 6416, "other Security events"),
+        ("System", 9999, "other System events"),
+        ("Microsoft-Windows-Sysmon/Operational", 255, "other Sysmon events"),
+        (DEFENDER, 5004, "changes to Defender's protection"),
+        ("Microsoft-Windows-SMBServer/Security", 551, "events of Microsoft-Windows-SMBServer/Security"),
+        ("Vendor/Operational", 4, "events of Vendor/Operational"),
     ],
 )
 def test_what_could_show_an_attack_and_is_not_judged_is_counted(log, channel, code, what):
@@ -66,14 +64,24 @@ def test_a_channel_of_detections_is_not_ignored_in_a_folder(log, tmp_path):
     log.lines.clear()
     add(log, DEFENDER, 1116)
     (tmp_path / "defender.jsonl").write_text("\n".join(log.lines))
-    assert tocsin.scan(tmp_path).exit_status == 2
+    assert [finding.title for finding in tocsin.scan(tmp_path).findings] == ["Defender found a threat"]
 
 
 @pytest.mark.parametrize("other", ["pc4", "desk-07.example.net", ""])
 def test_an_audited_machine_does_not_vouch_for_another_in_a_forwarded_log(log, other):
     add(log, "Security", 4634)
     log.lines[-1] = log.lines[-1].replace(HOST, other)
-    assert unjudged(scan(log)) == [("events without process auditing", 1, other or None)]
+    (coverage,) = scan(log).coverage
+    assert (coverage.status, "no process auditing" in coverage.notes[1], other in coverage.notes[1]) == (
+        "partial",
+        True,
+        True,
+    )
+
+
+def test_an_event_that_an_export_leaves_as_prose_is_not_taken_for_judged():
+    record = {"Id": 5136, "LogName": "Security", "TimeCreated": "2026-03-01T08:00:00Z", "Message": "Modified."}
+    assert [count for _, count, _ in unjudged(tocsin.scan(Source("log", json.dumps([record]).encode())))] == [1]
 
 
 @pytest.fixture(scope="module")

@@ -2,13 +2,16 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import random
 from xml.sax.saxutils import escape
 
+import py7zr
 import pytest
 
 import tocsin
-from tocsin.detectors.events.reading import read_hosts
+from tocsin.detectors.events.reading import read_events
+from tocsin.detectors.events.reading.messages import fields_in
 from tocsin.detectors.routing import route
 from tocsin.intake.source import Source
 from tocsin.options import ScanOptions
@@ -114,7 +117,27 @@ def as_bare_event(number, time, code, fields):
     return json.dumps({"System": system | created, "EventData": fields}) + "\n"
 
 
+def as_splunk(number, time, code, fields):
+    return json.dumps({"preview": False, "result": {"_raw": as_xml(number, time, code, fields), "_time": time}}) + "\n"
+
+
+def as_wazuh(number, time, code, fields):
+    system = {"providerName": "x", "eventID": str(code), "systemTime": time, "channel": "Security", "computer": "desk"}
+    data = {name[0].lower() + name[1:]: json.dumps(escape(value))[1:-1] for name, value in fields.items()}
+    return json.dumps({"agent": {}, "data": {"win": {"system": system, "eventdata": data}}}) + "\n"
+
+
+def as_sentinel(number, time, code, fields):
+    data = "".join(f'<Data Name="{name}">{escape(value)}</Data>' for name, value in fields.items())
+    text = io.StringIO()
+    csv.writer(text).writerow([f"3/21/2026, 8:00:0{number}.000 AM", "desk", code, f"<EventData>{data}</EventData>"])
+    return text.getvalue()
+
+
 FORMATS = {
+    "splunk": ("", as_splunk, "utf-8"),
+    "wazuh": ("", as_wazuh, "utf-8"),
+    "sentinel": ("TimeGenerated [UTC],Computer,EventID,EventData\n", as_sentinel, "utf-8-sig"),
     "bare event": ("", as_bare_event, "utf-8"),
     "elasticsearch": ("", as_elasticsearch_hit, "utf-8"),
     "wevtutil": ("", as_xml, "utf-16"),
@@ -136,8 +159,7 @@ def written(name):
 
 def events_of(source):
     (recording,), _ = route([source])
-    processes = [process for host in read_hosts(recording, ScanOptions()) for tree in host.trees for process in tree]
-    events = [event for process in processes for event in (process.start, *(process.events or {}).values()) if event]
+    events = [event for event in read_events(recording, ScanOptions(), lambda *_: True) if event.action != "other"]
     return sorted(events, key=lambda event: (event.time, event.pid, event.action, event.target))
 
 
@@ -205,7 +227,7 @@ def chunk_records(evtx, number):
 
 def test_unused_space_is_no_loss_and_a_zeroed_chunk_loses_only_itself(evtx):
     (whole,) = tocsin.scan(Source("log", evtx)).coverage
-    assert (whole.skipped, whole.read, len(whole.notes)) == (0, 358, 1 + len(whole.unjudged))
+    assert (whole.skipped, whole.read, len(whole.notes)) == (0, 358, 2)
     start = 4096 + 2 * 65536
     (holed,) = tocsin.scan(Source("log", evtx[:start] + bytes(65536) + evtx[start + 65536 :])).coverage
     assert (holed.status, holed.read) == ("partial", 358 - chunk_records(evtx, 2))
@@ -223,22 +245,21 @@ def test_a_cut_off_or_damaged_evtx_keeps_its_other_chunks(evtx):
 
 
 @pytest.mark.parametrize("name", ["security_no_4688.evtx.gz", "event_viewer_security.csv.gz"])
-def test_a_security_log_without_process_auditing_exits_2_with_the_settings(cli, shared, name):
+def test_a_security_log_without_process_auditing_never_looks_clean_and_gives_the_settings(cli, shared, name):
     run = cli("scan", shared / "events/formats" / name)
-    assert run.status == 2
+    assert run.status in (1, 2)
     assert 'auditpol /set /subcategory:"Process Creation"' in run.stdout
 
 
 def test_a_logs_folder_is_one_recording_and_other_channels_are_ignored(evtx, tmp_path):
-    host = events_of(Source("log", evtx))[0].host
+    host = events_of(Source("log", evtx))[0].shape.host
     (tmp_path / "Sysmon.evtx").write_bytes(evtx)
     (tmp_path / "Security.xml").write_text(as_xml(1, "2017-12-01T08:00:00Z", 4634, {}).replace("desk", host))
     audio = as_xml(1, "2017-12-01T08:00:00Z", 65, {}).replace("Security", "Microsoft-Windows-Audio/Operational")
     (tmp_path / "Audio.xml").write_text(audio)
     report = tocsin.scan(tmp_path)
     statuses = {coverage.source.rpartition("/")[2]: coverage.status for coverage in report.coverage}
-    assert statuses == {"Audio.xml": "ignored", "Security.xml": "assessed", "Sysmon.evtx": "partial"}
-    assert "accesses to other processes" in [each.what for record in report.coverage for each in record.unjudged]
+    assert statuses == {"Audio.xml": "ignored", "Security.xml": "assessed", "Sysmon.evtx": "assessed"}
 
 
 def as_nxlog(number, time, code, fields):
@@ -281,8 +302,96 @@ def test_digits_of_another_script_in_a_command_do_not_stop_the_scan():
     assert tocsin.scan(Source("log", text.encode())).coverage[0].status == "assessed"
 
 
-@pytest.mark.parametrize(("host", "status"), [("DESK.corp.example", "assessed"), ("server", "unassessed")])
+@pytest.mark.parametrize(("host", "status"), [("DESK.corp.example", "assessed"), ("server", "partial")])
 def test_one_machine_with_auditing_does_not_vouch_for_another(tmp_path, host, status):
     (tmp_path / "a.xml").write_bytes(written("wevtutil"))
     (tmp_path / "b.xml").write_text(as_xml(1, "2026-03-21T08:00:00Z", 4634, {}).replace(">desk<", f">{host}<"))
     assert [coverage.status for coverage in tocsin.scan(tmp_path).coverage] == ["assessed", status]
+
+
+EXPORTS = "evtx_dump-default.xml get-winevent.json splunk-export.json wazuh-archives.json chainsaw-dump.json"
+
+
+@pytest.mark.parametrize("name", [*EXPORTS.split(), "evtxecmd-200-rows.csv", "nxlog-ce-sysmon.jsonl"])
+def test_each_tools_export_gives_the_finding_of_the_original(shared, name):
+    folder = shared.parent / "faults" / "events"
+    report, (original,) = tocsin.scan(folder / name), tocsin.scan(folder / "reference.xml").findings
+    assert [(each.id, each.details["tree"]) for each in report.findings] == [(original.id, original.details["tree"])]
+    assert report.coverage[0].status == "assessed"
+
+
+def test_a_parent_that_nxlog_leaves_in_the_message_joins_the_tree(shared):
+    (finding,) = tocsin.scan(shared.parent / "faults/events/nxlog-ce-4688.jsonl").findings
+    assert finding.details["process_count"] == 6
+
+
+def test_fields_from_real_messages_equal_those_that_windows_recorded(shared):
+    compared = set()
+    with lzma.open(shared / "events/recordings/otrf_all_channels.jsonl.xz", "rt") as lines:
+        for record in (json.loads(line) for line in lines if 'ecurity"' in line):
+            fields = (
+                fields_in(record.get("Message") or "", "Security", record["EventID"]) if "Message" in record else {}
+            )
+            for name in fields.keys() & record.keys() & MESSAGE_FIELDS:
+                assert fields[name].lower() == str(record[name]).strip().lower(), (record["EventID"], name)
+                compared.add(record["EventID"])
+    assert compared >= {4624, 4663, 4688, 4689, 5145}
+
+
+MESSAGE_FIELDS = {
+    *("SubjectUserName", "TargetUserName", "LogonType", "IpAddress", "ProcessName", "NewProcessName"),
+    *("ParentProcessName", "ObjectName", "ShareName", "RelativeTargetName", "AuthenticationPackageName"),
+}
+
+
+def test_defenders_hunting_export_agrees_with_the_table_made_from_it(shared):
+    def starts(name):
+        path = shared / "events/machines" / name
+        return {(event.pid, event.parent_pid, event.image) for event in events_of(Source(name, path))}
+
+    assert starts("azure_dc.background.csv.gz") < starts("azure_dc.original.csv.gz")
+
+
+def test_defenders_other_tables_are_judged_or_counted():
+    row = {"Timestamp": "2026-03-21T08:00:00Z", "DeviceName": "desk", "InitiatingProcessId": 8}
+    row |= {"InitiatingProcessFolderPath": SHELL.lower(), "InitiatingProcessAccountName": "ann"}
+    rows = [
+        row | {"ActionType": "FileCreated", "FolderPath": STARTUP, "FileName": "a.vbs"},
+        row | {"ActionType": "NamedPipeEvent"},
+    ]
+    report = tocsin.scan(Source("hunt", json.dumps({"Results": rows}).encode()))
+    assert (report.findings[0].attack, report.findings[0].entities.users) == (["T1547.001"], ["ann"])
+    assert [each.count for each in report.coverage[0].unjudged] == [1]
+
+
+def packed(password=None, **options):
+    with py7zr.SevenZipFile(stream := io.BytesIO(), "w", password=password, **options) as archive:
+        archive.writestr(written("wevtutil"), "Logs/Security.xml")
+        archive.writestr(b"", "Logs/empty.txt")
+        archive.writestr(random.Random(0).randbytes(3_000_000), "noise.bin")
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("password", [None, "infected"])
+def test_logs_are_read_from_a_7z_archive(password):
+    (finding,) = tocsin.scan(Source("case", packed(password))).findings
+    assert finding.source == "case!Logs/Security.xml"
+
+
+@pytest.mark.parametrize("hide_names", [False, True])
+def test_a_7z_archive_with_another_password_says_so(hide_names):
+    report = tocsin.scan(Source("case", packed("secret", header_encryption=hide_names)))
+    assert (report.exit_status, "--password" in report.coverage[0].notes[0]) == (2, True)
+
+
+def test_damage_late_in_a_7z_archive_spares_the_files_before_it():
+    content = bytearray(packed())
+    content[2_900_000:2_900_100] = bytes(100)
+    report = tocsin.scan(Source("case", bytes(content)))
+    notes = {coverage.source: coverage.notes for coverage in report.coverage}
+    assert (len(report.findings), "cannot be unpacked" in notes["case!noise.bin"][0]) == (1, True)
+
+
+def test_a_7z_archive_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("tocsin.intake.limits.expansion", lambda size: 1 << 20)
+    assert "past the limit" in tocsin.scan(Source("case", packed())).coverage[0].notes[0]

@@ -6,12 +6,10 @@ import polars as pl
 import pytest
 
 import tocsin
-from tocsin.detectors.events.tokens import start_tokens
+from tocsin.detectors.events.judging.tokens import start_tokens
 from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.intake.source import Source
-from tocsin.rules.behaviour import behaviours_by_action, compiled
 from tocsin.rules.normalise import plain
-from tocsin.rules.prefilter import Prefilter
 from tocsin.training.workflows import compare, evaluate, train
 from tools.examples.events import DROPPED, HOST, OFFICE, SYSTEM, Log, intrusion, ordinary
 
@@ -50,6 +48,10 @@ def test_an_intrusion_is_one_finding_with_its_tree_and_records(log):
     assert all(41 <= event["record_id"] <= 47 for event in finding.details["events"])
     assert (finding.entities.addresses, finding.entities.domains) == (["203.0.113.9"], ["files.example.net"])
     assert 0 < finding.false_alarms.rate < 0.02
+    assert (finding.reasons[0].where.record, finding.reasons[0].rule.author) == (42, "tocsin")
+    assert any("whoami.exe" in command for command in finding.details["command_lines"])
+    assert [step.time for step in finding.steps] == sorted(step.time for step in finding.steps)
+    assert "record 42" in finding.steps[0].what
 
 
 def test_the_id_holds_as_the_tree_grows_and_the_window_moves(log):
@@ -107,16 +109,15 @@ def test_an_encoded_script_is_judged_by_what_it_says(log, switch):
     assert "T1070.001" in run("Get-Date; Clear-EventLog Security")[0].attack
 
 
-def test_host_events_add_to_a_tree_and_raise_nothing_alone(log):
+def test_what_administrators_do_adds_to_a_tree_and_raises_nothing_alone(log):
     ordinary(log, 3)
-    add(log, "Security", 1102)
     add(log, "System", 7045, ServiceName="sync", ImagePath=DROPPED)
     for _ in range(10):
-        add(log, "Security", 4625, LogonType=3, IpAddress="192.0.2.1")
+        add(log, "Security", 4625, LogonType=3, IpAddress="192.0.2.1", TargetUserName="ann")
     assert scan(log).findings == []
     log.start(rf"{SYSTEM}\services.exe", DROPPED)
     (finding,) = scan(log).findings
-    assert {"T1070.001", "T1543.003", "T1110"} <= set(finding.attack)
+    assert {"T1036", "T1543.003", "T1110.001"} <= set(finding.attack)
 
 
 def test_a_script_block_counts_for_its_process(log):
@@ -137,13 +138,6 @@ def test_tokens_hold_no_host_user_tool_or_redaction_mark():
         return start_tokens(rf"C:\Users\{user}\Desktop\{tool}.exe", SHELL, command)
 
     assert tokens("ann", "dumper", "dc1", "<ENCODED>") == tokens("bob", "viewer", "files", "")
-
-
-def test_every_behaviour_has_valid_patterns_and_a_technique():
-    for behaviour in (each for group in behaviours_by_action().values() for each in group):
-        patterns = [getattr(behaviour, name) for name in ("by", "at", "under", "under_at", "unless", "pattern", "also")]
-        assert any(compiled(pattern).pattern for pattern in patterns)
-        assert compiled(r"T1\d{3}(\.\d{3})?").fullmatch(behaviour.attack)
 
 
 def test_a_baseline_silences_routine_and_sharpens_what_is_new(log, tmp_path):
@@ -214,18 +208,6 @@ def test_features_are_one_row_a_process(cli, examples, tmp_path):
     (row,) = pl.read_parquet(tmp_path / "rows.parquet").filter(pl.col("image").str.ends_with("whoami.exe")).to_dicts()
     assert "argument:-all" in row["ngrams"].split()
     assert "asks who it runs as" in row["behaviours"]
-
-
-def test_the_prefilter_never_hides_a_pattern_that_matches(shared, monkeypatch):
-    monkeypatch.setattr("tocsin.rules.prefilter._WORTH_COMPILING", 0)
-    patterns = [compiled(behaviour.pattern) for behaviour in behaviours_by_action()["command"]]
-    prefilter, matched = Prefilter([pattern.pattern for pattern in patterns]), set()
-    for path in (shared / "events/tables").iterdir():
-        for command in map(plain, pl.read_csv(path, infer_schema=False)["cmdline"].drop_nulls().unique()):
-            matching = {at for at, pattern in enumerate(patterns) if pattern.search(command)}
-            assert matching <= set(prefilter.possible(command))
-            matched |= matching
-    assert len(matched) > len(patterns) / 2
 
 
 def test_the_manuals_commands(run_documented, shared, tmp_path):

@@ -2,39 +2,28 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.events import KIND
-from tocsin.detectors.events.model import FEATURE_VERSION, SHIPPED, score_of, unpack
-from tocsin.detectors.events.presentation import as_finding
-from tocsin.detectors.events.profile import first_sign, profile
-from tocsin.detectors.events.reading import read_hosts
-from tocsin.detectors.events.scoring import ScoredTree, Scorer, collapsed
-from tocsin.detectors.events.trees import Host
-from tocsin.findings import Finding, iso, stable_id
+from tocsin.detectors.events.judging.hosts import Host, read_hosts
+from tocsin.detectors.events.judging.incidents import Incident
+from tocsin.detectors.events.judging.model import FEATURE_VERSION, SHIPPED, score_of, unpack
+from tocsin.detectors.events.judging.presentation import as_finding
+from tocsin.detectors.events.judging.profile import profile
+from tocsin.detectors.events.judging.scoring import Scorer, collapsed, rank_points
+from tocsin.findings import Finding, iso
+from tocsin.links.lists import Lists
 from tocsin.models import choice, modelfile
 from tocsin.models.thresholds import Thresholds
 from tocsin.options import ScanOptions
+from tocsin.rules import library
+from tocsin.rules.options import RuleOptions
 
 if TYPE_CHECKING:
     import polars as pl
-
-# In microseconds. After a pause longer than a weekly job's, the same behaviour is a new incident.
-_LONGEST_PAUSE = 8 * 86_400 * 1_000_000
-
-
-def _identity(tree: ScoredTree) -> str:
-    """From the first sign of the incident, so that it holds while the tree grows and repeats.
-
-    The root's own start is left out, as it may lie before the window of a watched log.
-    """
-    runs = sorted(((first_sign(run), run[0]) for run in (tree.processes, *tree.repeats)), key=lambda run: run[0].time)
-    resumed = [later for earlier, later in pairwise(runs) if later[0].time - earlier[0].time > _LONGEST_PAUSE]
-    sign, root = resumed[-1] if resumed else runs[0]
-    return stable_id("events", tree.host.recording, tree.host.name.lower(), root.pid, root.name, sign.time, sign.pid)
 
 
 class EventDetector(Detector[Host]):
@@ -43,23 +32,35 @@ class EventDetector(Detector[Host]):
         # A baseline and a model from labelled logs may be given together. The baseline then sets the threshold.
         trained = choice.chosen(options.models, KIND.name, FEATURE_VERSION, lambda model: model.method != "baseline")
         baseline = choice.chosen(options.models, KIND.name, FEATURE_VERSION, lambda model: model.method == "baseline")
-        models = [model for model in (trained, baseline) if model] or [modelfile.load(SHIPPED)]
-        self._model, self._name = models[-1], " and ".join(model.name for model in models)
-        self._scorer = Scorer(unpack(models[0]).ngrams, unpack(models[-1]).baseline)
-        self._thresholds = Thresholds.of(self._model, KIND.unit, KIND.budget(options))
+        shipped = modelfile.load(SHIPPED)
+        models = [model for model in (trained, baseline) if model] or [shipped]
+        parts = list(map(unpack, models))
+        noise = parts[0].noise or unpack(shipped).noise or {}
+        self._name = " and ".join(model.name for model in models)
+        self._scorer = Scorer(parts[0].ngrams, parts[-1].baseline, noise)
+        self._thresholds = Thresholds.of(models[-1], KIND.unit, KIND.budget(options))
+        self._rules, self._lists = library.load(options.of(RuleOptions).rules), Lists.of(options)
 
     def read(self, recording: Recording) -> Iterator[Host]:
-        return read_hosts(recording, self.options)
+        hosts = read_hosts(recording, self.options, self._rules, self._lists)
+        # Once for a recording, which may have hundreds of files.
+        judged = (part.coverage for part in recording.parts if part.coverage.status in ("assessed", "partial"))
+        if coverage := max(judged, key=lambda coverage: coverage.read, default=None):
+            coverage.notes += library.notes(self._rules) if coverage.read else ()
+        return hosts
 
     def features(self, batch: Host) -> pl.DataFrame:
         """One row for each process."""
         import polars as pl
 
+        behaviours = defaultdict(set)
+        for sign in batch.signs:
+            behaviours[batch.process_of.get(sign.event)].add(sign.text)
         rows = [
             (
                 *(batch.name, batch.recording, iso(process.first.moment), process.pid, process.image, tree[0].pid),
-                " ".join((found := profile(process)).tokens),
-                sorted({match.behaviour.text for match, _ in found.matches}),
+                " ".join(profile(process).tokens),
+                sorted(behaviours.get(process, ())),
             )
             for tree in batch.trees
             for process in tree
@@ -68,13 +69,16 @@ class EventDetector(Detector[Host]):
         types = (pl.String, pl.String, pl.String, pl.Int64, pl.String, pl.Int64, pl.String, pl.List(pl.String))
         return pl.DataFrame(rows, schema=dict(zip(names, types, strict=True)), orient="row")
 
+    def _is_flagged(self, incident: Incident) -> bool:
+        reaches = incident.points > 0 and score_of(incident.points) >= self._thresholds.suspicious
+        return reaches or any(sign.listing for sign in incident.signs)
+
     def findings(self, batch: Host) -> Iterator[Finding]:
-        scored = self._scorer.score(batch)
-        for tree in collapsed(
-            [tree for tree in scored if tree.evidence and score_of(tree.points) >= self._thresholds.suspicious]
-        ):
-            rate = self._thresholds.false_alarms(score_of(tree.points))
-            yield as_finding(tree, _identity(tree), self._name, rate)
+        incidents = self._scorer.score(batch)
+        further = rank_points(incidents)
+        for incident in collapsed(filter(self._is_flagged, incidents)):
+            rate = self._thresholds.false_alarms(score_of(incident.points))
+            yield as_finding(incident, score_of(incident.points + further[incident]), self._name, rate)
 
 
 DETECTOR = EventDetector

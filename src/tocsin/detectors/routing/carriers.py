@@ -17,7 +17,7 @@ _BY_START = (
     (rb"\xfe\xed\xfa[\xce\xcf]|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe", "a macOS or Java program"),
     (rb"dex\n0|\x00asm", "an Android or WebAssembly program"),
     (rb"conectix|vhdxfile|KDMV|QFI\xfb|MSWIM\x00|.{32769}(CD001|BEA01)", "a disk image"),
-    (rb"Rar!\x1a\x07|7z\xbc\xaf\x27\x1c|MSCF\x00|!<arch>\n|\xed\xab\xee\xdb|xar!", "an archive of a format not opened"),
+    (rb"Rar!\x1a\x07|MSCF\x00|!<arch>\n|\xed\xab\xee\xdb|xar!", "an archive of a format not opened"),
     (rb"#!\s?/", "a script"),
     (rb"regf", "a registry hive"),
     (rb"MDMP|PAGEDU(MP|64)", "a memory dump"),

@@ -1,19 +1,26 @@
-"""Whole scans of EVTX beside decoding its records with the evtx library and the standard library's JSON."""
+"""Whole scans of event logs, beside decoding them alone, and beside running SigmaHQ's rules in SQLite."""
 
 import gzip
 import json
+import lzma
 import random
 import re
 import string
+import subprocess
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import py7zr
 from evtx import PyEvtxParser
 
 import tocsin
 from benchmarks import harness
+from benchmarks.accuracy import sigma
 from benchmarks.harness import SHARED, Race
+from tocsin.rules.sigma.windows import channel_of, feeds_of
+from tools.train_events import EVENTS, sigmahq
 
 RECORDS, CHUNKS = 358, 9
 HEADER, CHUNK = 4096, 65536
@@ -43,6 +50,39 @@ def _decode(path: Path) -> None:
         json.loads(record["data"])
 
 
+def _in_sqlite(path: Path, queries: dict) -> None:
+    """One table of all events. Each query is converted beforehand, and kept to its source's event ids by an index."""
+    records = [json.loads(line) for line in path.open()]
+    fields = {name for rules in queries.values() for _, names in rules.values() for name in names}
+    names = list({name.lower(): name for name in sorted({"EventID", "Channel", *fields})}.values())
+    connection = sigma.database(names, [[_cell(record.get(name)) for name in names] for record in records])
+    connection.execute("CREATE INDEX by_id ON logs (EventID)")
+    types = {(channel_of(record["Channel"]), record["EventID"]) for record in records}
+    for source, rules in queries.items():
+        ids = ", ".join(f"'{code}'" for channel, code in types if feeds_of(*source, channel, code))
+        for query, _ in rules.values():
+            condition = query.partition(" WHERE ")[2]
+            connection.execute(f"SELECT rowid FROM logs WHERE EventID IN ({ids}) AND ({condition})").fetchall()
+
+
+def _cell(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _with_sigma(scratch: Path) -> Iterator[Race]:
+    rules = sigmahq(scratch)
+    (varied := scratch / "varied.jsonl").write_bytes(lzma.decompress(sigma.VARIED.read_bytes()))
+    scanner, theirs = tocsin.Scanner(jobs=1, rules=[rules]), partial(_in_sqlite, varied, sigma.queries(rules)[0])
+    job = "Scan a varied log with SigmaHQ's rules"
+    yield Race(job, 54_650, "records", lambda: list(scanner.scan(varied)), "pySigma's SQLite backend", theirs, 15, 1)
+    with py7zr.SevenZipFile(EVENTS / "machines" / "aptsimulator_win10.7z") as archive:
+        archive.extractall(logs := scratch / "logs")
+    scan = partial(
+        subprocess.run, [sys.executable, "-m", "tocsin", "scan", logs, "--rules", rules], capture_output=True
+    )
+    yield Race("`tocsin scan` of a Logs folder with SigmaHQ's rules", 32_159, "records", scan)
+
+
 def races(scratch: Path) -> Iterator[Race]:
     scanner = tocsin.Scanner(jobs=1)
     for name, varied in (("repeating", False), ("varied", True)):
@@ -56,3 +96,4 @@ def races(scratch: Path) -> Iterator[Race]:
     yield Race("`tocsin scan` of a small EVTX log", RECORDS, "records", harness.tocsin("scan", scratch / "small.evtx"))
     table = SHARED / "events/tables/otrf.csv.gz"
     yield Race("`tocsin scan` of the OTRF table", 234_529, "records", harness.tocsin("scan", table), repeats=1)
+    yield from _with_sigma(scratch)

@@ -329,13 +329,11 @@ def test_fields_from_real_messages_equal_those_that_windows_recorded(shared):
     compared = set()
     with lzma.open(shared / "events/recordings/otrf_all_channels.jsonl.xz", "rt") as lines:
         for record in (json.loads(line) for line in lines if 'ecurity"' in line):
-            fields = (
-                fields_in(record.get("Message") or "", "Security", record["EventID"]) if "Message" in record else {}
-            )
+            fields = fields_in(record["Message"], "Security", record["EventID"]) if record.get("Message") else {}
             for name in fields.keys() & record.keys() & MESSAGE_FIELDS:
                 assert fields[name].lower() == str(record[name]).strip().lower(), (record["EventID"], name)
                 compared.add(record["EventID"])
-    assert compared >= {4624, 4663, 4688, 4689, 5145}
+    assert compared >= {4624, 4663, 4688, 4689, 4698, 5145}
 
 
 MESSAGE_FIELDS = {

@@ -7,7 +7,7 @@ from typing import Any
 _LABEL = r"[^:：\n]{1,80}[:：]"
 # A command line can run over several lines, up to the next label or an empty line.
 _SYSMON_FIELD = re.compile(r"^([A-Z][A-Za-z]+): ?(.*(?:\n(?![A-Z][A-Za-z]+:(?: |$)).*)*)", re.MULTILINE)
-_VALUE = re.compile(rf"^{_LABEL}(?:\t+| {{2,}})(.*(?:\n(?!{_LABEL}(?:\t| {{2}}|$)).+)*)", re.MULTILINE)
+_VALUE = re.compile(rf"^{_LABEL}(?: ?\t+| {{2,}})(.*(?:\n(?!{_LABEL}(?: ?\t| {{2}}|$)).+)*)", re.MULTILINE)
 _HEX = re.compile(r"0x[0-9a-fA-F]+")
 _SUBJECT = "SubjectUserSid SubjectUserName SubjectDomainName SubjectLogonId"
 _ACCOUNT = f"{_SUBJECT} TargetSid TargetUserName TargetDomainName"

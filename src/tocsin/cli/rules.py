@@ -45,7 +45,7 @@ def list_rules(
     if rules:
         print(f"yours     {_summary(library.own(rules))}")
     for failure in in_use.failures:
-        print(visible(f"cannot run: {failure.name}: {failure.cause}"))
+        print(visible(f"cannot run: {': '.join(filter(None, (failure.file, failure.name, failure.cause)))}"))
     for rule in in_use.rules if each else ():
         print("\t".join(map(visible, (rule.id, f"{rule.points:g}", rule.title, rule.author))))
 

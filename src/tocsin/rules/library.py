@@ -19,7 +19,7 @@ from tocsin.rules.sigma.ruleset import RuleSet
 
 _HERE = Path(__file__).parent
 _SIGMA, _YARA = (".yml", ".yaml"), (".yar", ".yara")
-_NAMED_FAILURES = 3
+_NAMED_FAILURES = 5
 
 
 @cache
@@ -116,7 +116,7 @@ def notes(rules: RuleSet) -> list[str]:
     """What a scan's coverage should say of its rules."""
     found = [] if sigmahq.location().exists() else ["SigmaHQ's rules are not installed: `tocsin rules pull` adds them"]
     if rules.failures:
-        names = "; ".join(f"{each.name}: {each.cause}" for each in rules.failures[-_NAMED_FAILURES:])
-        more = "; `tocsin rules list` names all" * (len(rules.failures) > _NAMED_FAILURES)
-        found.append(f"{counted(len(rules.failures), 'rule')} cannot run: {names}{more}")
+        names = "; ".join(each.name for each in rules.failures[-_NAMED_FAILURES:])
+        names += "; and others" * (len(rules.failures) > _NAMED_FAILURES)
+        found.append(f"{counted(len(rules.failures), 'rule')} cannot run (`tocsin rules list` says why): {names}")
     return found

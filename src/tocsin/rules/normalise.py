@@ -7,7 +7,7 @@ from functools import lru_cache
 # Published tables put such marks where they cut text. Only attacks were cut, so the marks must not be seen.
 _REDACTION = re.compile(r"<[A-Z]{3,12}>")
 _VARIABLE = re.compile(
-    r"(?=[\\{\da-fs])(?:"
+    r"(?=[\\{\d]|\b[a-fs][-\da-f])(?:"
     r"(?P<user>\\(?:users|documents and settings)\\+(?!public\b)[^\\\"\n]{1,64}(?=\\))"
     r"|(?P<sid>\bs-1-5-[\d-]+)"
     r"|(?P<guid>\{?\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\}?)"

@@ -74,6 +74,13 @@ def test_spraying_is_named_by_its_source(log):
     assert [finding.subject for finding in scan(log).findings] == [f"{HOST}: 192.0.2.1"]
 
 
+@pytest.mark.parametrize(("source", "count"), [("-", 0), ("192.0.2.1", 1)])
+def test_typing_errors_at_many_consoles_are_no_spraying(log, source, count):
+    logons(log, 4625, "abcdefgh", source)
+    log.lines = [line.replace(HOST, f"pc{number}") for number, line in enumerate(log.lines)]
+    assert len(scan(log).findings) == count
+
+
 def test_a_remote_session_is_one_incident_that_says_who_and_from_where(log):
     logons(log, 4624, ["ann"], "10.0.0.9", LogonType=10, TargetLogonId="0x5000")
     for pid, command in enumerate(("sc create a binPath= a", "nltest /dclist:example")):
@@ -84,6 +91,13 @@ def test_a_remote_session_is_one_incident_that_says_who_and_from_where(log):
     (finding,) = scan(log).findings
     assert (finding.entities.users, finding.details["logon_sources"]) == (["ann"], ["10.0.0.9"])
     assert finding.steps[0].what.startswith("ann logged on by Remote Desktop from 10.0.0.9")
+
+
+@pytest.mark.parametrize(("session", "count"), [("0x4000", 0), ("0x5000", 1)])
+def test_a_task_is_suspect_if_a_session_from_another_machine_made_it(log, session, count):
+    logons(log, 4624, ["ann"], TargetLogonId=session)
+    add(log, "Security", 4698, **ANN, TaskName="a", TaskContent="<Command>a.exe</Command>")
+    assert len(scan(log).findings) == count
 
 
 def test_a_new_source_counts_only_for_an_account_with_habits(log, tmp_path):

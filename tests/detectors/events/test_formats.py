@@ -137,6 +137,7 @@ def as_sentinel(number, time, code, fields):
 FORMATS = {
     "splunk": ("", as_splunk, "utf-8"),
     "wazuh": ("", as_wazuh, "utf-8"),
+    "sentinel, respelled": ("time generated [utc],computer,event id,EVENTDATA\n", as_sentinel, "utf-16"),
     "sentinel": ("TimeGenerated [UTC],Computer,EventID,EventData\n", as_sentinel, "utf-8-sig"),
     "bare event": ("", as_bare_event, "utf-8"),
     "elasticsearch": ("", as_elasticsearch_hit, "utf-8"),
@@ -348,6 +349,11 @@ def test_defenders_hunting_export_agrees_with_the_table_made_from_it(shared):
         return {(event.pid, event.parent_pid, event.image) for event in events_of(Source(name, path))}
 
     assert starts("azure_dc.background.csv.gz") < starts("azure_dc.original.csv.gz")
+
+
+def test_sysmons_events_are_known_without_their_channel(shared):
+    report = tocsin.scan(shared / "events/machines/sec504_vm.original.json.gz")
+    assert (report.coverage[0].read, "cscript.exe" in report.findings[0].subject) == (1000, True)
 
 
 def test_defenders_other_tables_are_judged_or_counted():

@@ -12,6 +12,8 @@ _JSON_CHANNEL = re.compile(
     r'"(Channel|LogName|EventLog|EventSourceName|[Pp]roviderName|SourceName|Provider|winlog|log_name|Activity)"\s*:'
 )
 _JSON_SPLUNK = re.compile(r'"_raw"\s*:\s*"(<Event[\s>]|[^"]{0,40}LogName=)')
+# Of Defender's hunting, and of Sysmon's fields alone.
+_JSON_PAIRS = (('"ActionType"', '"DeviceName"'), ('"UtcTime"', '"ProcessGuid"'))
 _NUMBERED_RECORD = re.compile(r"Record \d+\n<")
 _JSON_LINE = re.compile(r'^\{".{20,}\}[ \t]*$', re.MULTILINE)
 _EVTX_CHUNK = re.compile(rb"ElfChnk\0.{32}\x80\0\0\0", re.DOTALL)
@@ -20,13 +22,13 @@ _PROVIDER = re.compile(r"Microsoft-Windows-[\w-]+|Service Control Manager")
 _EVENT_ID = re.compile(r"\d{1,5}(\.0+)?")
 _TABLE_COLUMNS = {"time", "eventid", "pid", "image"}
 _EXPORT_COLUMNS = (
-    {"EventId", "Payload"},
-    {"EventID", "Computer"},
-    {"ActionType", "DeviceName"},
-    {"_raw", "sourcetype"},
+    {"timecreated", "eventid", "payload"},
+    {"timegenerated", "eventid", "computer"},
+    {"timestamp", "actiontype", "devicename"},
+    {"timegenerated", "actiontype", "devicename"},
+    {"time", "raw", "sourcetype"},
 )
-_EXPORT_WORD = re.compile(r"\b(EventI[Dd]|ActionType|(Xml)?WinEventLog)\b")
-EXPORT_TIMES = ("TimeCreated", "TimeGenerated", "Timestamp", "_time")
+_EXPORT_WORD = re.compile(r"event.?id|action.?type|wineventlog")
 
 
 def is_viewer_row(cells: list[str]) -> bool:
@@ -42,22 +44,18 @@ def table_layout(source: Source) -> Layout | None:
     return find_layout(source, lambda cells: set(map(key, cells)) >= _TABLE_COLUMNS)
 
 
-def without_zone(column: str) -> str:
+def column_key(name: str) -> str:
     """Sentinel's portal writes `TimeGenerated [UTC]`."""
-    return column.partition(" [")[0]
+    return key(name.partition("[")[0])
 
 
 def export_layout(source: Source) -> Layout | None:
-    def is_header(cells: list[str]) -> bool:
-        names = set(map(without_zone, cells))
-        return not names.isdisjoint(EXPORT_TIMES) and any(columns <= names for columns in _EXPORT_COLUMNS)
-
-    return find_layout(source, is_header)
+    return find_layout(source, lambda cells: any(each <= set(map(column_key, cells)) for each in _EXPORT_COLUMNS))
 
 
 def _has_json_events(text: str) -> bool:
-    is_hunting = '"ActionType"' in text and '"DeviceName"' in text
-    return is_hunting or bool((_JSON_ID.search(text) and _JSON_CHANNEL.search(text)) or _JSON_SPLUNK.search(text))
+    has_pair = any(one in text and other in text for one, other in _JSON_PAIRS)
+    return has_pair or bool((_JSON_ID.search(text) and _JSON_CHANNEL.search(text)) or _JSON_SPLUNK.search(text))
 
 
 def _is_mostly_json_lines(text: str) -> bool:
@@ -81,7 +79,7 @@ def recognise(source: Source, forced: bool) -> str | None:
             return "json lines"
         if is_json:
             return "json"
-    if _EXPORT_WORD.search(text) and export_layout(source):
+    if _EXPORT_WORD.search(text[:16384].lower()) and export_layout(source):
         return "exported csv"
     if _PROVIDER.search(text) and viewer_layout(source):
         return "event viewer csv"

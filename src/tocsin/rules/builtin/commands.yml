@@ -421,6 +421,36 @@ detection:
     PlainCommand|re|expand: '\b(new|set)-service\s.{0,200}(%command%|%loose_path%|securitydescriptorsddl)|\bset-itemproperty\s.{0,200}\\services\\.{0,200}(imagepath|failurecommand|servicedll)|\bsc%exe%\s.{0,80}(failure\s.{0,200}command|sdset\s)'
   condition: selection
 ---
+title: reads the directory's password hashes
+name: replicates-by-script
+points: 4
+tags: [attack.t1003.006]
+logsource: {product: windows, category: command}
+detection:
+  selection:
+    PlainCommand|re: '\bget-(adreplaccount|addbaccount|adreplbackupkey|lsabackupkey)\s'
+  condition: selection
+---
+title: creates an account
+name: creates-an-account-by-script
+points: 1
+tags: [attack.t1136]
+logsource: {product: windows, category: command}
+detection:
+  selection:
+    PlainCommand|re: '\bnew-(local|ad)user\s'
+  condition: selection
+---
+title: makes a printer port of a program file
+name: prints-to-a-library
+points: 3
+tags: [attack.t1547.010]
+logsource: {product: windows, category: command}
+detection:
+  selection:
+    PlainCommand|re|expand: '\badd-printerport\s.{0,200}%program_file%'
+  condition: selection
+---
 title: turns the firewall off
 name: firewall-off-by-script
 points: 2

@@ -630,15 +630,28 @@ detection:
     UserAccountControl|contains: ['%%2091', '%%2095', '%%2096']
   condition: selection
 ---
-title: A user set an account to need no password, or to keep one for ever
-name: lax-password
-points: 2
+title: A user set an account to need no password
+name: no-password
+points: 3
 tags: [attack.t1098]
 logsource: {product: windows, service: security}
 detection:
   selection:
     EventID: 4738
-    UserAccountControl|contains: ['%%2082', '%%2089']
+    UserAccountControl|contains: '%%2082'
+  ordinary:
+    SubjectUserSid: S-1-5-18
+  condition: selection and not ordinary
+---
+title: A user set an account to keep its password for ever
+name: lasting-password
+points: 1.5
+tags: [attack.t1098]
+logsource: {product: windows, service: security}
+detection:
+  selection:
+    EventID: 4738
+    UserAccountControl|contains: '%%2089'
   ordinary:
     SubjectUserSid: S-1-5-18
   condition: selection and not ordinary
@@ -863,14 +876,26 @@ detection:
     EventID: [4706, 4865]
   condition: selection
 ---
-title: A user changed the domain's password or Kerberos policy, or a trust
+title: A user changed the password policy
+name: password-policy-changed
+points: 1
+tags: [attack.t1484]
+logsource: {product: windows, service: security}
+detection:
+  selection:
+    EventID: 4739
+  ordinary:
+    SubjectUserSid: S-1-5-18
+  condition: selection and not ordinary
+---
+title: A user changed the domain's Kerberos policy or a trust
 name: domain-policy-changed
 points: 2
 tags: [attack.t1484]
 logsource: {product: windows, service: security}
 detection:
   selection:
-    EventID: [4739, 4713, 4716, 4707]
+    EventID: [4713, 4716, 4707]
   ordinary:
     - SubjectUserSid: S-1-5-18
     - SubjectUserName|re|expand: '%no_person%'
@@ -975,4 +1000,14 @@ logsource: {product: windows, service: dns-server}
 detection:
   selection:
     EventID: [150, 770, 771]
+  condition: selection
+---
+title: The DNS server refused to hand over a whole zone
+name: zone-transfer-refused
+points: 2
+tags: [attack.t1590.002]
+logsource: {product: windows, service: dns-server}
+detection:
+  selection:
+    EventID: 6004
   condition: selection

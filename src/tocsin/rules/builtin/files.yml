@@ -262,6 +262,18 @@ detection:
     PlainFile|re: '\.(bkf|vhdx?|vbk|wbcat)$'
   condition: selection
 ---
+title: replaces an accessibility program
+name: overwrites-accessibility-program
+points: 4
+tags: [attack.t1546.008]
+logsource: {product: windows, category: file_event}
+detection:
+  selection:
+    PlainFile|re: '^.:\\windows\\system32\\(sethc|utilman|osk|magnify|narrator|displayswitch|atbroker)\.exe$'
+  ordinary:
+    Program|expand: '%servicing%'
+  condition: selection and not ordinary
+---
 title: is a script that changes the creation time of a program
 name: backdates-by-script
 points: 2

@@ -139,6 +139,42 @@ correlation:
   group-by: [Computer, TaskName]
   timespan: 1m
 ---
+title: A user logged on from another machine
+name: network-session
+points: 0
+logsource: {product: windows, service: security}
+detection:
+  selection:
+    EventID: 4624
+    LogonType: 3
+  ordinary:
+    - TargetUserName|re|expand: '%no_person%'
+    - IpAddress: ['127.0.0.1', '::1']
+  condition: selection and not ordinary
+---
+title: A user created a task or a service
+name: task-or-service
+points: 0
+logsource: {product: windows, service: security}
+detection:
+  selection:
+    EventID: [4697, 4698]
+  ordinary:
+    SubjectUserName|re|expand: '%no_person%'
+  condition: selection and not ordinary
+---
+title: A task or a service was created from another machine
+name: remote-task-or-service
+points: 3
+tags: [attack.t1021]
+correlation:
+  type: temporal_ordered
+  rules: [network-session, task-or-service]
+  group-by: [Computer, session]
+  timespan: 10m
+  aliases:
+    session: {network-session: TargetLogonId, task-or-service: SubjectLogonId}
+---
 title: A program or script was written through an administrative share
 name: code-through-a-share
 points: 3

@@ -122,6 +122,29 @@ tags: [attack.t1110.003]
 correlation:
   type: value_count
   rules: [failed-logon, failed-kerberos-password]
+  group-by: [Computer, IpAddress]
+  timespan: 30m
+  condition: {gte: 5, field: TargetUserName}
+---
+title: A logon from another machine failed
+name: failed-remote-logon
+points: 0
+logsource: {product: windows, service: security}
+detection:
+  selection:
+    EventID: 4625
+    IpAddress|re|expand: '%address%'
+  ordinary:
+    IpAddress: ['127.0.0.1', '::1']
+  condition: selection and not ordinary
+---
+title: One source tried passwords on many accounts
+name: password-spraying-across-machines
+points: 3
+tags: [attack.t1110.003]
+correlation:
+  type: value_count
+  rules: [failed-remote-logon]
   group-by: [IpAddress]
   timespan: 30m
   condition: {gte: 5, field: TargetUserName}
@@ -187,7 +210,7 @@ tags: [attack.t1078]
 correlation:
   type: temporal_ordered
   rules: [password-spraying, user-logon]
-  group-by: [IpAddress]
+  group-by: [Computer, IpAddress]
   timespan: 30m
 ---
 title: A logon broke an account's restrictions

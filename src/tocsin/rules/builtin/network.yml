@@ -137,6 +137,20 @@ correlation:
   timespan: 2m
   condition: {gte: 5, field: DestinationIp}
 ---
+title: opens a connection
+name: script-connects
+points: 0
+logsource: {product: windows, category: network_connection}
+detection:
+  selection:
+    Initiated: true
+  either:
+    - Program|expand: ['%powershell%', '%script_hosts%', rundll32, regsvr32]
+    - Place|expand: '%loose%'
+  ordinary:
+    DestinationPort: [53, 80, 443]
+  condition: selection and either and not ordinary
+---
 title: is a web server that connects to Remote Desktop or to shares
 name: server-reaches-inward
 points: 2
@@ -148,3 +162,24 @@ detection:
     Initiated: true
     DestinationPort: [445, 3389]
   condition: selection
+---
+title: is an interactive shell
+name: interactive-shell
+points: 0
+logsource: {product: windows, category: process_creation}
+detection:
+  selection:
+    PlainCommand|re: '^"?[^\s"]*cmd(\.exe)?"?\s*$'
+  condition: selection
+---
+title: is an interactive shell under a script or loose program that has just connected out
+name: reverse-shell
+points: 3
+tags: [attack.t1059]
+correlation:
+  type: temporal_ordered
+  rules: [script-connects, interactive-shell]
+  group-by: [Computer, process]
+  timespan: 10s
+  aliases:
+    process: {script-connects: ProcessId, interactive-shell: ParentProcessId}

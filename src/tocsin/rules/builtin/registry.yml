@@ -278,6 +278,16 @@ detection:
     EventType: SetValue
   condition: selection
 ---
+title: creates a local account and then changes who is an administrator
+name: new-administrator-in-the-registry
+points: 3
+tags: [attack.t1136.001]
+correlation:
+  type: temporal_ordered
+  rules: [account-in-the-registry, administrators-in-the-registry]
+  group-by: [Computer]
+  timespan: 10m
+---
 title: changes PowerShell's lockdown
 name: lifts-powershell-lockdown
 points: 3

@@ -136,6 +136,7 @@ class Failure(Struct, gc=False):
 
     name: str
     cause: str
+    file: str = ""
 
 
 class Bundle(Struct):

@@ -200,7 +200,7 @@ def _rules_in(name: str, documents: list[Any], variables: Variables, bundle: Bun
             found = SigmaCollection.from_dicts(group, True, collect_filters=True, resolve_references=False)
             yield from (*found.rules, *found.filters)
         except Exception as error:  # pySigma raises whatever an odd document leads it to.
-            bundle.failures.append(Failure(f"{group[0].get('title', 'a rule')} ({name})", _cause(error)))
+            bundle.failures.append(Failure(str(group[0].get("title", name)), _cause(error), name))
 
 
 def parse(files: Mapping[str, bytes]) -> Bundle:
@@ -225,7 +225,7 @@ def parse(files: Mapping[str, bytes]) -> Bundle:
             try:
                 _add(bundle, rule, building_blocks)
             except Exception as error:  # As above.
-                bundle.failures.append(Failure(f"{rule.title or 'a rule'} ({name})", _cause(error)))
+                bundle.failures.append(Failure(str(rule.title or name), _cause(error), name))
     # In Sigma, a rule that feeds a correlation reports nothing itself.
     for about in (*(each.about for each in bundle.detections), *(each.about for each in bundle.correlations)):
         if about.title not in has_own_points and not building_blocks.isdisjoint((about.id, about.name)):

@@ -56,6 +56,8 @@ def matched(table: Mapping[Shape, list[Event]], rules: RuleSet) -> Iterator[Sign
     events_of = {
         Block(shape.channel, shape.code, shape.positions, [event.values for event in events], shape.shared): events
         for shape, events in table.items()
+        # Rules excuse Security events by their fields, so without any they would take routine for an attack.
+        if not (shape.has_only_a_message and shape.channel == "Security")
     }
     for rule, block, row, counted in rules.match(list(events_of), lambda block, row: events_of[block][row].time):
         if rule.points:

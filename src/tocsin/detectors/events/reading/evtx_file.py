@@ -23,6 +23,7 @@ _MOST_RECORDS = 1 << 32
 _FILE_MARK = b"ElfFile\0"
 _CHUNK_MARK = b"ElfChnk\0"
 _RECORD_MARK = b"**\0\0"
+_UNUSED_CHUNK = bytes(_CHUNK_BYTES)
 # The parser needs a header before each chunk; a plain one keeps damage in the real one from spreading.
 _PLAIN_HEADER = struct.pack("<8s24xIHHHH", _FILE_MARK, 128, 1, 3, _HEADER_BYTES, 1).ljust(_HEADER_BYTES, b"\0")
 
@@ -112,7 +113,7 @@ def read(log: Log) -> None:
             if block.startswith(_CHUNK_MARK):
                 held.append(_read_chunk(log, block.ljust(_CHUNK_BYTES, b"\0")))
                 lost, unused = lost + unused, 0
-            elif count <= chunks_in_use or block.count(_RECORD_MARK) > 1:
+            elif count <= chunks_in_use or (block != _UNUSED_CHUNK and block.count(_RECORD_MARK) > 1):
                 lost += 1
             else:
                 # Windows grows a log ahead of need, so this is a loss only if a used chunk follows.

@@ -43,7 +43,7 @@ _FROM_ECS = {
     **dict.fromkeys(("ParentImage", "ParentProcessName"), "process.parent.executable"),
 }
 # What shippers and Sentinel add to an event's own fields. Their `ProcessID` is the logger's.
-_ENVELOPE = frozenset(
+ENVELOPE = frozenset(
     [
         "@timestamp",
         "@version",
@@ -96,6 +96,8 @@ _ENVELOPE = frozenset(
     ]
 )
 _MAY_BE_ENVELOPE = frozenset({"EventType", "Domain", "AccountName", "AccountType", "UserID", "Type", "Source"})
+# An export of one log may not name it.
+_IMPLIED_CHANNELS = {"UtcTime": "Sysmon", "TimeGenerated": "Security"}
 _DOTNET_DATE = re.compile(r"/Date\((-?\d{1,14})")
 _ESCAPED_TWICE = re.compile(r'(?:[^\\]|\\[\\"])*')
 _SPLUNK_LINE = re.compile(r"^(\w+)=(.*?)\r?$", re.MULTILINE)
@@ -213,7 +215,7 @@ def _add_splunk(log: Log, record: Record) -> None:
 
 
 def _flat_fields(record: Record, channel: str, code: int) -> Record:
-    fields = {name: value for name, value in record.items() if name not in _ENVELOPE}
+    fields = {name: value for name, value in record.items() if name not in ENVELOPE}
     # Sentinel's tables have the event's data in one column, as XML or JSON.
     if data := fields.pop("EventData", None):
         if isinstance(data, str):
@@ -244,9 +246,10 @@ def _add_flat(log: Log, record: Record) -> None:
         time, zoned = moment.replace(tzinfo=zone).isoformat(), zone is not None
     channel = get("Channel") or get("LogName") or get("EventLog")
     provider = _first(record, "SourceName", "ProviderName", "Provider", "EventSourceName", "Source")
-    channel = channel or (None if provider or "TimeGenerated" not in record else "Security")
+    if not channel and not provider:
+        channel = next((name for mark, name in _IMPLIED_CHANNELS.items() if mark in record), None)
     code, host = get("EventID", get("EventId")), get("Hostname") or get("Computer") or get("MachineName")
-    header = Header(channel, code, host, provider, get("Level"), get("Keywords"))
+    header = Header(channel, code, host, provider, get("Level"), str(get("Keywords", "")))
     fields = _flat_fields(record, channel_of(channel or provider), number(code))
     identity = get("RecordNumber") or get("EventRecordId") or get("EventRecordID") or get("RecordId")
     log.add(header, time, identity, fields).zoned = zoned

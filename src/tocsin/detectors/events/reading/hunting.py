@@ -61,6 +61,12 @@ _LOGON_TYPES = {
     "RemoteInteractive": 10,
     "CachedInteractive": 11,
 }
+COLUMNS = {
+    *(column for _, columns, _, _ in _ACTIONS.values() for column in columns.values()),
+    *("ActionType", "DeviceName", "ReportId", "FolderPath", "FileName", "LogonType", "SHA1", "SHA256", "MD5"),
+    *("RegistryKey", "RegistryValueName", "PreviousRegistryKey", "PreviousRegistryValueName"),
+    *("InitiatingProcessAccountName", "InitiatingProcessAccountDomain"),
+}
 
 
 def _object(row: dict[str, Any]) -> str:

@@ -58,8 +58,27 @@ def write_zeek(path: Path, count: int) -> Path:
     return path
 
 
+def _opening(server: int, port: int) -> bytes:
+    """The end of a TCP header, and the first thing that a client says on that port."""
+
+    def sized(content: bytes, width: int = 2) -> bytes:
+        return len(content).to_bytes(width) + content
+
+    name = b"www.shop-%d.example" % (server % 5000)
+    if port == 443:
+        hello = bytes(34) + b"\0" + sized(b"\x13\x01") + b"\1\0" + sized(b"\0\0" + sized(sized(b"\0" + sized(name))))
+        said = b"\x16\x03\x01" + sized(b"\1" + sized(hello, 3))
+    elif port == 53:
+        said = sized(
+            b"\0\1\1\0\0\1" + bytes(6) + b"".join(sized(label, 1) for label in name.split(b".")) + b"\0\0\1\0\1"
+        )
+    else:
+        said = b"GET / HTTP/1.1\r\nHost: " + name + b"\r\nUser-Agent: Mozilla/5.0\r\n\r\n"
+    return bytes(6) + said.ljust(_PAYLOAD, b"\0")
+
+
 def write_pcap(path: Path, packets: int) -> Path:
-    """Whole TCP connections over Ethernet, interleaved."""
+    """Whole TCP connections over Ethernet, interleaved. Each opens with a name: in a hello, a request or a question."""
     flows = _flows(packets // PACKETS_PER_FLOW)
     step = np.tile(np.arange(PACKETS_PER_FLOW), flows.height)
     each = {name: np.repeat(flows[name].to_numpy(), PACKETS_PER_FLOW) for name in flows.columns}
@@ -90,6 +109,8 @@ def write_pcap(path: Path, packets: int) -> Path:
     for one, other in (("src", "dst"), ("dst", "src"), ("sport", "dport"), ("dport", "sport")):
         records[one] = np.where(back, each[other], each[one])
     records["flags"] = np.select([step == 0, step == 1, step >= PACKETS_PER_FLOW - 2], [0x02, 0x12, 0x11], 0x18)
+    openings = b"".join(_opening(server, port) for server, port in flows.select("dst", "dport").rows())
+    records["rest"][step == 2] = np.frombuffer(openings, records.dtype["rest"])
     header = np.array([0xA1B2C3D4, 0x00040002, 0, 0, 65535, 1], "<u4")
     path.write_bytes(header.tobytes() + records[np.argsort(time, kind="stable")].tobytes())
     return path

@@ -1,9 +1,10 @@
 """Whole scans of traffic, beside peers that only read it."""
 
+import gzip
 from collections import deque
 
 import tocsin
-from benchmarks.harness import Race
+from benchmarks.harness import SHARED, Race
 from benchmarks.synthetic_traffic import write_pcap, write_zeek
 
 MILLION = 1_000_000
@@ -15,13 +16,13 @@ def races(scratch):
 
     capture = write_pcap(scratch / "office.pcap", MILLION)
     yield Race(
-        "Scan a million packets",
+        "Scan a million packets, with names",
         MILLION,
         "packets",
         lambda: tocsin.scan(capture, jobs=1),
         "NFStream, flows only",
         lambda: deque(NFStreamer(source=str(capture), n_dissections=0, n_meters=1), maxlen=0),
-        goal=10,
+        goal=15,
     )
     log = write_zeek(scratch / "conn.log", MILLION)
     yield Race(
@@ -31,5 +32,20 @@ def races(scratch):
         lambda: tocsin.scan(log, jobs=1),
         "zat, loading only",
         lambda: LogToDataFrame().create_dataframe(str(log)),
+        goal=0.4,
+    )
+    days = [
+        gzip.decompress(file.read_bytes()).splitlines(True) for file in sorted(SHARED.glob("network/rita-beacon/*/*"))
+    ]
+    rows = [line for day in days for line in day if line[:1] != b"#"]
+    header = [line for line in days[0] if line[:1] == b"#" and not line.startswith(b"#close")]
+    (real := scratch / "real.log").write_bytes(b"".join(header + rows))
+    yield Race(
+        "Scan a real Zeek log",
+        len(rows),
+        "rows",
+        lambda: tocsin.scan(real, jobs=1),
+        "zat, loading only",
+        lambda: LogToDataFrame().create_dataframe(str(real)),
         goal=0.4,
     )

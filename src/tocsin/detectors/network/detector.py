@@ -91,7 +91,7 @@ class NetworkDetector(Detector[Traffic]):
     def judge(self, scene: Scene) -> list[HostFinding]:
         return [
             HostFinding(finding_for(incident, scene, self._thresholds, self._model.name), incident.behaviour)
-            for incident in shortlist(find_incidents(scene), self._thresholds.suspicious)
+            for incident in shortlist(find_incidents(scene, self._thresholds.suspicious), self._thresholds.suspicious)
         ]
 
     def features(self, batch: Traffic) -> pl.DataFrame:

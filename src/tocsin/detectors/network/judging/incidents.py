@@ -33,6 +33,8 @@ _OF_NAMES = (lookups, tunnels, alerts, listed)
 _FURTHER_SIGN_SHARE = 1 / 3
 _MOST_FURTHER_POINTS = 3
 _MOST_APART = 4
+# A sign leaves out the reasons that weigh next to nothing, so its points are not quite its channel's.
+_ROUNDING = 0.5
 _SOURCES_OF_BACKGROUND = 10
 _MOST_SELECTORS = 400
 
@@ -79,11 +81,12 @@ class Incident:
         return pl.any_horizontal(sign.flows for sign in self.own_signs[:_MOST_SELECTORS])
 
 
-def find_incidents(scene: Scene) -> list[Incident]:
-    """Worst first, down to the weakest."""
+def find_incidents(scene: Scene, least: float = 0) -> list[Incident]:
+    """Worst first. Those with fewer than `least` points may be left out."""
     signs = [sign for finder in _OF_NAMES for sign in finder.find(scene)]
     if scene.flows.height:
-        signs += [*channels.find(scene), *(sign for finder in _OF_ALL_FLOWS for sign in finder.find(scene.recent))]
+        signs += [sign for finder in _OF_ALL_FLOWS for sign in finder.find(scene.recent)]
+        signs += channels.find(scene, 0 if scene.habits else least - _ROUNDING, [sign.host for sign in signs])
         signs = novelty.weighed(signs, scene, scene.habits) if scene.habits else signs
     if lists := scene.lists:
         signs = [sign for sign in signs if not listed.is_allowed(sign, scene, lists)]

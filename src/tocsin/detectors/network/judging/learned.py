@@ -30,8 +30,9 @@ class Learned:
 
     def generated(self, labels: pl.Series) -> pl.Series:
         """The log-odds that a program made up each label. One in a hundred ordinary names is above zero."""
-        log_odds = self.grams[gram_slots(labels)].sum(axis=1, dtype=np.float64)
-        return pl.Series("generated", log_odds).set(labels.is_null(), None)
+        distinct = labels.unique().drop_nulls()
+        log_odds = pl.Series(self.grams[gram_slots(distinct)].sum(axis=1, dtype=np.float64))
+        return labels.replace_strict(distinct, log_odds, default=None, return_dtype=pl.Float64).alias("generated")
 
 
 @cache
@@ -46,7 +47,7 @@ def gram_slots(labels: pl.Series) -> NDArray[np.intp]:
     Slot 0 is padding.
     """
     width = _LONGEST_LABEL + 2
-    texts = [f"^{label[:_LONGEST_LABEL]}$".encode("ascii", "replace") for label in labels.fill_null("")]
+    texts = [f"^{label[:_LONGEST_LABEL]}$".encode("ascii", "replace") for label in labels]
     letters = np.array(texts, f"S{width}").view(np.uint8).reshape(-1, width).astype(np.uint32)
     slots, codes = [1 + np.count_nonzero(letters, axis=1)[:, None]], letters
     for length in (1, 2, 3):

@@ -60,14 +60,17 @@ def describe(names: pl.Series) -> pl.DataFrame:
     publish, which is neither a good sign nor a bad one. `log_odds` are the link model's.
     """
     distinct = names.unique().drop_nulls().cast(pl.String)
-    parsed = map(parse_or_none, distinct.filter(~distinct.str.contains(LOCAL_NAME)).sort())
-    links = [link for link in parsed if link and not link.is_address and link.name]
+    parsed = {
+        name: parse_or_none(f"http://{name}/") for name in distinct.filter(~distinct.str.contains(LOCAL_NAME)).sort()
+    }
+    # A name that parses to another host, as one with a slash or an @ in it does, is not a domain.
+    links = [link for name, link in parsed.items() if link and link.host == name and link.name and not link.is_address]
     frames = [pl.DataFrame(schema=_SCHEMA)]
     for start in range(0, len(links), _NAMES_AT_ONCE):
         batch = links[start : start + _NAMES_AT_ONCE]
         reading = _link_model().read(batch)
         columns = (
-            [link.given for link in batch],
+            [link.host for link in batch],
             [link.site for link in batch],
             [None if link.platform is Platform.HOSTING else link.name for link in batch],
             list(map(_standing, batch, reading.established.tolist())),

@@ -11,7 +11,7 @@ from tocsin.detectors.network.reading.sightings import Sightings
 from tocsin.options import ScanOptions
 
 _LONGEST_PAUSE = 4 * 86_400
-_FLOWS_AT_ONCE = 1_200_000
+_FLOWS_AT_ONCE = 500_000
 
 
 @dataclass

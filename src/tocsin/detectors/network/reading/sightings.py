@@ -22,6 +22,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "files": _WHEN_AND_WHO | {"hash": pl.String()},
     "alerts": _WHEN_AND_WHO | {"rule": _TEXT, "title": _TEXT, "category": _TEXT, "severity": pl.UInt8()},
 }
+_EMPTY = {table: pl.DataFrame(schema=schema) for table, schema in SCHEMAS.items()}
 ADDRESS = r"^(\d{1,3}(\.\d{1,3}){3}|\[?[0-9a-f.]*:[0-9a-f:.]*:[0-9a-f.]*\]?)$"
 PROGRAM_TYPES = r"x-dosexec|x-executable|x-msdownload|x-msdos-program|portable-executable"
 _LONGEST_URI = 512
@@ -61,10 +62,10 @@ class Sightings(NamedTuple):
 
     @classmethod
     def of(cls, pieces: Iterable[tuple[str, pl.DataFrame]] = ()) -> "Sightings":
-        frames = {table: [pl.DataFrame(schema=schema)] for table, schema in SCHEMAS.items()}
+        frames: dict[str, list[pl.DataFrame]] = {table: [] for table in SCHEMAS}
         for table, frame in pieces:
-            frames[table].append(frame)
-        return cls(**{table: pl.concat(each) for table, each in frames.items()})
+            frames[table] += [frame] if frame.height else []
+        return cls(**{table: pl.concat(each) if each else _EMPTY[table].clone() for table, each in frames.items()})
 
     def pieces(self) -> Iterator[tuple[str, pl.DataFrame]]:
         return zip(self._fields, self, strict=True)

@@ -158,6 +158,8 @@ def _coded_pairs(files: list[Outline], code_of: pl.DataFrame) -> pl.DataFrame:
 
 def _with_codes(frame: pl.DataFrame, code_of: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """Rows whose text is no address of the capture are dropped."""
+    if frame.is_empty():
+        return frame.with_columns(pl.Series(name, dtype=pl.UInt32) for name in columns)
     for name in columns:
         texts = frame[name].cast(pl.Categorical)
         distinct = texts.unique().drop_nulls()
@@ -190,7 +192,11 @@ def _are_interim(flows: pl.DataFrame, uids: pl.Series, rows: NDArray[np.uint32])
     """A sensor may report a long connection many times, with its totals so far. Only the fullest report counts."""
     if uids.null_count() == len(uids):
         return np.zeros(len(rows), bool)
-    reports = flows.select("start", *_IDENTITY)[rows].with_columns(uid=uids.gather(rows)).with_row_index()
+    # By a mask, since gathering would first copy each column into one piece.
+    chosen = np.zeros(flows.height, bool)
+    chosen[rows] = True
+    reports = flows.select("start", *_IDENTITY).filter(chosen).with_columns(uid=uids.filter(chosen))
+    reports = reports[rows.argsort().argsort()].with_row_index()
     reports = reports.sort("duration", "src_bytes", "dst_bytes", "index")
     is_fullest = pl.struct("start", "uid", *_SOCKET).is_last_distinct() | pl.col("uid").is_null()
     return reports.select((~is_fullest).sort_by("index")).to_series().to_numpy()

@@ -3,7 +3,7 @@
 import polars as pl
 
 from tocsin.detectors.network.judging import services
-from tocsin.detectors.network.judging.channels.naming import Naming
+from tocsin.detectors.network.judging.channels.naming import COUNTS, NAMELESS, Naming
 from tocsin.detectors.network.judging.signs.guessing import IS_GUESS
 from tocsin.detectors.network.judging.signs.scene import Scene
 from tocsin.detectors.network.judging.signs.sign import (
@@ -21,7 +21,7 @@ from tocsin.detectors.network.reading.addresses import parse_networks
 KEY = ("src", "dst", "proto", "dst_port")
 _FEWEST_FLOWS = 8
 _LONG_SECONDS = 1800
-_FLOWS_AT_ONCE = 1_000_000
+_FLOWS_AT_ONCE = 1_200_000
 # Connections this close together are one call, such as a page and its pictures, unless they never let up.
 _SAME_CALL_SECONDS = 2
 _LONGEST_CALL_SECONDS = 20
@@ -30,7 +30,6 @@ _RETRY_SECONDS = 130
 _FEWEST_SERVERS = 3
 _CALLS_TO_A_SERVER = 64
 _SERVERS_OF_A_MESH = 8
-_COUNTED = ("requests", "posts", "bare_requests", "bare_hellos", "named_hellos", "programs")
 
 # Name and time requests, and pings that come back as they went. Anything larger is judged like any other channel.
 _IS_SMALL = pl.col("src_bytes") <= 600 * pl.col("src_packets").clip(1)
@@ -66,40 +65,43 @@ def measured(scene: Scene) -> pl.DataFrame:
     return pl.concat(_channels(flows.filter(pl.col("src") % shares == share), naming, scene) for share in range(shares))
 
 
-def _channels(flows: pl.LazyFrame, naming: Naming, scene: Scene) -> pl.DataFrame:
+def _channels(flows: pl.LazyFrame, naming: Naming | None, scene: Scene) -> pl.DataFrame:
+    is_habit = (pl.col("len") >= _FEWEST_FLOWS) | (pl.col("duration") >= _LONG_SECONDS) | (pl.col("polls") > 0)
+    flows = flows.with_columns(polls=pl.col("src_packets") * _IS_POLLING, midstream=MIDSTREAM)
+    if naming is None:
+        wanted = flows.group_by(KEY).agg(pl.len(), pl.sum("duration", "polls")).filter(is_habit | UNUSUAL_PORT)
+        flows = flows.join(wanted, on=KEY, how="semi", maintain_order="left")
+    flows = flows.select(
+        *(*KEY, "start", "duration", "src_bytes", "dst_bytes", "failed", "src_port", "src_local", "dst_local"),
+        *("polls", "midstream"),
+        recognised=pl.col("service").is_not_null(),
+        opened=~pl.col("failed") & HAS_PAYLOAD & ~pl.col("midstream"),
+    )
+    flows = flows.collect().lazy()
     pairs = flows.group_by(KEY).agg(
         pl.len(),
-        pl.sum("duration"),
+        pl.sum("duration", "polls"),
         pl.first("src_local", "dst_local"),
-        polls=(pl.col("src_packets") * _IS_POLLING).sum(),
         volume=pl.sum("src_bytes") + pl.sum("dst_bytes"),
         least_sent=pl.min("src_bytes"),
         first=pl.min("start"),
         last=pl.max("start"),
-        begun=(~MIDSTREAM).any(),
-        answered=(~pl.col("failed")).any(),
+        begun=~pl.all("midstream"),
+        answered=~pl.all("failed"),
     )
-    is_habit = (pl.col("len") >= _FEWEST_FLOWS) | (pl.col("duration") >= _LONG_SECONDS) | (pl.col("polls") > 0)
-    if naming.services.is_empty() and naming.answers.is_empty():
-        pairs = pairs.filter(is_habit | UNUSUAL_PORT)
-    sharers = scene.survey.file_sharers
+    members = naming.added_to(pairs.collect()) if naming else pairs.with_columns(**NAMELESS).collect()
     # A swarm's peers pass. One that answers so many connections and has no files to give is something else.
-    is_server = (
-        IS_TCP
-        & pl.col("answered")
-        & (pl.col("len") >= _CALLS_TO_A_SERVER)
-        & (pl.col("volume") < 20_000 * pl.col("len"))
-    )
-    members = naming.added_to(pairs.collect()).with_columns(
-        in_swarm=UNUSUAL_PORT & (pl.col("src").is_in(sharers) | pl.col("dst").is_in(sharers)) & ~is_server
-    )
+    is_server = IS_TCP & pl.col("answered") & (pl.col("len") >= _CALLS_TO_A_SERVER)
+    is_server &= pl.col("volume") < 20_000 * pl.col("len")
+    shares_files = pl.any_horizontal(pl.col("src", "dst").is_in(scene.survey.file_sharers))
+    members = members.with_columns(in_swarm=UNUSUAL_PORT & shares_files & ~is_server)
     shows_itself = pl.col("subject").is_not_null() | ~pl.col("established") & (pl.col("requests") > 0)
     alone = members.filter(is_habit | OUTBOUND & shows_itself).with_row_index("channel")
     pooled = _pools(members.filter(OUTBOUND)).with_columns(pl.col("channel") + alone.height)
     members = pl.concat([alone, pooled.select(alone.columns)]).sort("first", "dst", "dst_port")
     facts = members.group_by("channel").agg(
         pl.first(*KEY, "src_local", "dst_local", "in_swarm", "after_download"),
-        pl.sum(*_COUNTED, "volume"),
+        pl.sum(*COUNTS, "volume"),
         pl.col("name", "site", "label", "subject", "agent").drop_nulls().first(),
         pl.mean("unnamed", "obscure", "established", "dynamic", "rare_agent"),
         pl.max("log_odds", "is_default", "polls"),
@@ -116,9 +118,11 @@ def _pools(pairs: pl.DataFrame) -> pl.DataFrame:
     are of one size; and else the nameless servers on any odd ports that the host keeps returning to.
     """
     returns = pl.col("last") - pl.col("first") > _RETRY_SECONDS
-    # Without the first condition, every scan would be a channel.
-    pairs = pairs.filter(pl.col("answered") | returns, ~pl.col("in_swarm"))
+    # A server that never answered belongs only if the host came back to it, or every scan would be a channel.
     is_nameless = (pl.col("unnamed") > 0) | UNUSUAL_PORT & pl.col("name").is_null()
+    pairs = pairs.filter(pl.col("answered") | returns, ~pl.col("in_swarm"), is_nameless | pl.col("obscure"))
+    if pairs.is_empty():
+        return pairs.with_row_index("channel")
     size = pl.when(UNUSUAL_PORT).then(0).otherwise(pl.col("least_sent").clip(1).log(2).round()).cast(pl.String)
     pairs = pairs.with_columns(habit=pl.when("obscure").then("site").when(is_nameless).then(size)).drop_nulls("habit")
     fewest = pl.when("obscure").then(2).otherwise(_FEWEST_SERVERS)
@@ -140,12 +144,7 @@ def _rhythms(flows: pl.LazyFrame, keys: pl.DataFrame) -> pl.DataFrame:
     burst_began = pl.when(first_of_channel | (gap > _SAME_CALL_SECONDS)).then("start").forward_fill()
     in_burst = (gap <= _SAME_CALL_SECONDS) & (pl.col("start") - burst_began <= _LONGEST_CALL_SECONDS)
     calls = (
-        flows.select(
-            *(*KEY, "start", "duration", "src_bytes", "dst_bytes", "failed", "src_port"),
-            midstream=MIDSTREAM,
-            recognised=pl.col("service").is_not_null(),
-            opened=~pl.col("failed") & HAS_PAYLOAD & ~MIDSTREAM,
-        )
+        flows.drop("src_local", "dst_local", "polls")
         .join(keys.lazy(), on=KEY, maintain_order="left")
         .sort("channel", maintain_order=True)
         .with_columns(is_call=first_of_channel | ~(resumes | in_burst), open_for=pl.col("duration") * ~pl.col("failed"))

@@ -17,6 +17,14 @@ _DEFAULT_CERTIFICATE = (
 _SLACK_SECONDS = 600
 # A program that was just fetched calls home within this time.
 _FIRST_RUN_SECONDS = 600
+COUNTS = ("requests", "posts", "bare_requests", "bare_hellos", "named_hellos", "programs")
+NAMELESS = {
+    **dict.fromkeys(COUNTS, pl.lit(0)),
+    **dict.fromkeys(("name", "site", "label", "subject", "agent"), pl.lit(None, pl.String)),
+    **dict.fromkeys(("obscure", "established", "dynamic", "rare_agent", "is_default", "after_download"), pl.lit(False)),
+    **dict.fromkeys(("unnamed", "log_odds"), pl.lit(0.0)),
+}
+"""What `Naming.added_to` adds, where the recording has no names."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,9 @@ class Naming:
     greeted: tuple[float, float] | None
 
     @classmethod
-    def of(cls, seen: Sightings) -> "Naming":
+    def of(cls, seen: Sightings) -> "Naming | None":
+        if seen.sessions.is_empty() and seen.answers.is_empty():
+            return None
         text = pl.col("name").cast(pl.String)
         is_request, is_named = pl.col("method").is_not_null(), pl.col("is_named")
         sessions = seen.sessions.with_columns(is_named=~text.str.contains(ADDRESS).fill_null(True))

@@ -16,9 +16,9 @@ _POLICY = r"(?i)^(ET|GPL|ETPRO) (POLICY|INFO|GAMES|CHAT|P2P) |privacy violation|
 
 
 def find(scene: Scene) -> Iterator[Sign]:
-    alerts = scene.traffic.seen.alerts.unique()
-    if alerts.is_empty():
+    if scene.traffic.seen.alerts.is_empty():
         return
+    alerts = scene.traffic.seen.alerts.unique()
     texts = pl.col("rule", "title", "category").cast(pl.String).fill_null("")
     merged = contacts(alerts.with_columns(texts), scene.traffic.local, "rule", pl.min("title", "category", "severity"))
     is_policy = pl.col("title").str.contains(_POLICY) | pl.col("category").str.contains(_POLICY)

@@ -12,7 +12,15 @@ import polars as pl
 from tocsin.detectors.network.judging.channels.measuring import KEY, measured
 from tocsin.detectors.network.judging.channels.terms import HABITS, TERMS, points, with_terms
 from tocsin.detectors.network.judging.signs.scene import Scene
-from tocsin.detectors.network.judging.signs.sign import LEAST_POINTS, Sign, service_filter, service_name
+from tocsin.detectors.network.judging.signs.sign import (
+    HOST,
+    LEAST_POINTS,
+    Sign,
+    between,
+    service_filter,
+    service_name,
+    to_service,
+)
 from tocsin.detectors.network.reading.tables import TCP, UDP
 from tocsin.findings import Reason
 from tocsin.phrases import counted, lasting, size
@@ -21,12 +29,10 @@ _WORTH_SAYING = 0.05
 _MOST_FILTERS = 6
 
 
-def find(scene: Scene) -> Iterator[Sign]:
-    scored = (
-        with_terms(measured(scene), scene)
-        .with_columns(points=points(scene.learned.weights))
-        .filter(pl.col("points") >= LEAST_POINTS)
-    )
+def find(scene: Scene, least: float, suspects: list[int]) -> Iterator[Sign]:
+    """Those below `least` points can matter only for `suspects`, the hosts that have other signs."""
+    scored = with_terms(measured(scene), scene).with_columns(points=points(scene.learned.weights))
+    scored = scored.filter(pl.col("points") >= LEAST_POINTS, (pl.col("points") >= least) | HOST.is_in(suspects))
     pools: dict[tuple[int, int], list[Sign]] = {}
     is_pool = pl.col("servers").list.len() > 1
     for row in scored.sort(is_pool, "points", *KEY, descending=True).iter_rows(named=True):
@@ -60,7 +66,10 @@ def _sign(row: dict[str, Any], scene: Scene) -> Sign:
         for name, each in weighed.items()
         if abs(each) > _WORTH_SAYING
     ]
-    flows = (pl.col("src") == src) & pl.col("dst").is_in(row["servers"])
+    flows = between(src, dst) & to_service(proto, port)
+    if others:
+        flows = (pl.col("src") == src) & pl.col("dst").is_in(row["servers"])
+        flows &= (pl.col("proto") == proto) & pl.col("dst_port").is_in(row["ports"])
     return Sign(
         "channel",
         src if row["src_local"] else dst,
@@ -69,7 +78,7 @@ def _sign(row: dict[str, Any], scene: Scene) -> Sign:
         reasons,
         "T1571" if row["term_odd_port"] else "T1071" if proto in (TCP, UDP) else "T1095",
         "collective",
-        flows & (pl.col("proto") == proto) & pl.col("dst_port").is_in(row["ports"]),
+        flows,
         [service_filter(proto, each) for each in row["ports"][:_MOST_FILTERS]],
         servers=row["servers"] if row["src_local"] else [src],
         domain=row["name"] if row["src_local"] else None,

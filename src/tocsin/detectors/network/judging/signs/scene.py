@@ -47,7 +47,7 @@ class Scene:
     def lookups(self) -> pl.DataFrame:
         """Those of public names, with each name's `site`."""
         lookups = self.traffic.seen.lookups
-        return lookups.join(sites.owners(lookups["name"]), on="name")
+        return lookups.join(sites.owners(lookups["name"]), on="name") if lookups.height else lookups
 
     @cached_property
     def recent(self) -> "Scene":

@@ -26,9 +26,9 @@ _REPUTATION_SERVICES = """sophosxl.net sophosxl.com mcafee.com trendmicro.com e5
 
 
 def find(scene: Scene) -> Iterator[Sign]:
-    lookups = scene.lookups.filter(~pl.col("site").is_in([*sites.INFRASTRUCTURE, *_REPUTATION_SERVICES]))
-    if lookups.is_empty():
+    if scene.lookups.is_empty():
         return
+    lookups = scene.lookups.filter(~pl.col("site").is_in([*sites.INFRASTRUCTURE, *_REPUTATION_SERVICES]))
     # A name whose address the host then went to was asked for that address.
     used = scene.traffic.seen.answers.lazy().join(scene.calls.select("src", "dst"), on=["src", "dst"], how="semi")
     names = (

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import polars as pl
 
@@ -57,7 +58,7 @@ def read(part: Part, options: ScanOptions) -> tables.Tables:
             logs = raw.with_columns(known=_LOG).partition_by("known", as_dict=True)
         for (log,), records in logs.items():
             if log == "conn":
-                yield _connections(records.select(*ZEEK_CONN), part, options)
+                yield _connections(records.drop(*ZEEK_NAMES), part, options)
             elif log == "x509":
                 part.coverage.read += records.height
                 yield Seen("certificates", records.with_columns(subject="certified", issuer="certifier"))
@@ -167,12 +168,17 @@ def _tsv_rows(rows: str, header: str, part: Part) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=dict.fromkeys(_FIELDS, pl.String)).clear(count)
         return
     names = [name if name not in names[:index] else f"column_{index}" for index, name in enumerate(names)]
-    layout = Layout("\t", names, has_header=True, skip_lines=0, sample=[])
-    found = {field: layout.find(*spellings) for field, spellings in _FIELDS.items()}
+    found = _columns(tuple(names))
     used = [name for name in names if name in found.values()]
     batch = parse_block(rows, "\t", names, list(dict.fromkeys([names[0], *used])), quoted=False)
     batch = batch.filter(pl.nth(0).str.contains(r"^\s*[^#\s]"))
     yield tables.renamed(_unset(_whole_rows(batch, used[-1], part)), found)
+
+
+@lru_cache(maxsize=64)
+def _columns(names: tuple[str, ...]) -> dict[str, str | None]:
+    layout = Layout("\t", list(names), has_header=True, skip_lines=0, sample=[])
+    return {field: layout.find(*spellings) for field, spellings in _FIELDS.items()}
 
 
 def _whole_rows(batch: pl.DataFrame, last: str | None, part: Part) -> pl.DataFrame:

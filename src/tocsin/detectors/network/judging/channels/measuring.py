@@ -21,7 +21,7 @@ from tocsin.detectors.network.reading.addresses import parse_networks
 KEY = ("src", "dst", "proto", "dst_port")
 _FEWEST_FLOWS = 8
 _LONG_SECONDS = 1800
-_FLOWS_AT_ONCE = 1_200_000
+_FLOWS_AT_ONCE = 1_100_000
 # Connections this close together are one call, such as a page and its pictures, unless they never let up.
 _SAME_CALL_SECONDS = 2
 _LONGEST_CALL_SECONDS = 20
@@ -67,17 +67,17 @@ def measured(scene: Scene) -> pl.DataFrame:
 
 def _channels(flows: pl.LazyFrame, naming: Naming | None, scene: Scene) -> pl.DataFrame:
     is_habit = (pl.col("len") >= _FEWEST_FLOWS) | (pl.col("duration") >= _LONG_SECONDS) | (pl.col("polls") > 0)
-    flows = flows.with_columns(polls=pl.col("src_packets") * _IS_POLLING, midstream=MIDSTREAM)
-    if naming is None:
-        wanted = flows.group_by(KEY).agg(pl.len(), pl.sum("duration", "polls")).filter(is_habit | UNUSUAL_PORT)
-        flows = flows.join(wanted, on=KEY, how="semi", maintain_order="left")
     flows = flows.select(
         *(*KEY, "start", "duration", "src_bytes", "dst_bytes", "failed", "src_port", "src_local", "dst_local"),
-        *("polls", "midstream"),
+        polls=pl.col("src_packets") * _IS_POLLING,
+        midstream=MIDSTREAM,
         recognised=pl.col("service").is_not_null(),
-        opened=~pl.col("failed") & HAS_PAYLOAD & ~pl.col("midstream"),
+        opened=~pl.col("failed") & HAS_PAYLOAD & ~MIDSTREAM,
     )
     flows = flows.collect().lazy()
+    if naming is None:
+        wanted = flows.group_by(KEY).agg(pl.len(), pl.sum("duration", "polls")).filter(is_habit | UNUSUAL_PORT)
+        flows = flows.join(wanted, on=KEY, how="semi", maintain_order="left").collect().lazy()
     pairs = flows.group_by(KEY).agg(
         pl.len(),
         pl.sum("duration", "polls"),

@@ -47,8 +47,11 @@ def _bursts(asked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _generated(asked: pl.DataFrame, scene: Scene) -> pl.DataFrame:
-    known = sites.describe(asked["site"]).filter(~pl.col("established"))
-    made_up = known["name"].filter(scene.learned.generated(known["label"]) > 0)
+    domains = asked["site"].unique()
+    known = sites.describe(domains.filter(scene.learned.generated(domains.str.extract(r"^([^.]*)")) > 0))
+    made_up = known.filter(~pl.col("established"), pl.col("label").is_not_null())["name"]
+    if made_up.is_empty():
+        return pl.DataFrame(schema={"src": pl.UInt32, "first": pl.Float64, "points": pl.Float64})
     days = asked.with_columns(day=(pl.col("start") - scene.traffic.first) // DAY).sort(
         "failed", descending=True, maintain_order=True
     )

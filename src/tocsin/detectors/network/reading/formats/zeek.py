@@ -171,7 +171,8 @@ def _tsv_rows(rows: str, header: str, part: Part) -> Iterator[pl.DataFrame]:
     found = _columns(tuple(names))
     used = [name for name in names if name in found.values()]
     batch = parse_block(rows, "\t", names, list(dict.fromkeys([names[0], *used])), quoted=False)
-    batch = batch.filter(pl.nth(0).str.contains(r"^\s*[^#\s]"))
+    if batch.to_series().cast(pl.Float64, strict=False).has_nulls():
+        batch = batch.filter(pl.nth(0).str.contains(r"^\s*[^#\s]"))
     yield tables.renamed(_unset(_whole_rows(batch, used[-1], part)), found)
 
 

@@ -315,6 +315,12 @@ def test_everyday_habits_without_a_name_are_no_incidents(scan, name):
     assert not scan(EVERYDAY[name], dns=OFFICE_NAMES).findings
 
 
+@pytest.mark.parametrize("interval", [1, 4, 10])
+def test_a_busy_stream_at_random_times_is_not_regular(scan, interval):
+    chance = random.Random(0)
+    assert not scan([flow(START + chance.uniform(0, 900 * interval), DESK, OUTSIDER, 443) for _ in range(900)]).findings
+
+
 @pytest.mark.parametrize("title", ATTACKS)
 def test_fast_attacks(scan, title):
     (finding,) = scan(ATTACKS[title]).findings

@@ -86,7 +86,9 @@ def find_incidents(scene: Scene, least: float = 0) -> list[Incident]:
     signs = [sign for finder in _OF_NAMES for sign in finder.find(scene)]
     if scene.flows.height:
         signs += [sign for finder in _OF_ALL_FLOWS for sign in finder.find(scene.recent)]
-        signs += channels.find(scene, 0 if scene.habits else least - _ROUNDING, [sign.host for sign in signs])
+        suspects = [peer for sign in signs for peer in (sign.peer, *sign.servers) if peer is not None]
+        support = _MOST_FURTHER_POINTS * any(sign.name == "shift" for sign in signs)
+        signs += channels.find(scene, 0 if scene.habits else least - support - _ROUNDING, suspects)
         signs = novelty.weighed(signs, scene, scene.habits) if scene.habits else signs
     if lists := scene.lists:
         signs = [sign for sign in signs if not listed.is_allowed(sign, scene, lists)]

@@ -158,6 +158,7 @@ def _rhythms(flows: pl.LazyFrame, keys: pl.DataFrame) -> pl.DataFrame:
         connected=pl.sum("open_for"),
         longest=pl.max("open_for"),
         received=pl.median("dst_bytes"),
+        flow_jitter=(gap - gap.median()).abs().median() / gap.median().clip(1e-3),
     )
     calls = calls.select("channel", "start", "src_bytes", "failed").filter(calls["is_call"])
     calls = calls.with_columns(gap=pl.when(~first_of_channel).then(gap))
@@ -168,7 +169,13 @@ def _rhythms(flows: pl.LazyFrame, keys: pl.DataFrame) -> pl.DataFrame:
         pl.col("interval", "sent").first(),
         calls=pl.len(),
         failures=pl.sum("failed"),
-        jitter=((pl.col("gap") - pl.col("interval")).abs() / pl.col("interval").clip(1e-3)).median(),
+        deviation=(pl.col("gap") - pl.col("interval")).abs().median(),
         size_spread=((pl.col("src_bytes") - pl.col("sent")).abs() / pl.col("sent").clip(1)).quantile(0.75),
     )
-    return totals.join(rhythm, on="channel")
+    # Joining close connections removes the short gaps, which would make a busy random stream look regular.
+    removed = (2 * _SAME_CALL_SECONDS * (1 - pl.col("calls") / pl.col("flows"))).clip(0, _SAME_CALL_SECONDS)
+    jitter = pl.col("deviation") / (pl.col("interval") - removed).clip(1e-3)
+    is_busy = pl.col("interval") < _LONGEST_CALL_SECONDS
+    return totals.join(rhythm, on="channel").with_columns(
+        jitter=pl.when(is_busy).then(pl.min_horizontal(jitter, "flow_jitter")).otherwise(jitter)
+    )

@@ -13,8 +13,8 @@ from tocsin.detectors.network.judging.channels.measuring import KEY, measured
 from tocsin.detectors.network.judging.channels.terms import HABITS, TERMS, points, with_terms
 from tocsin.detectors.network.judging.signs.scene import Scene
 from tocsin.detectors.network.judging.signs.sign import (
-    HOST,
     LEAST_POINTS,
+    PEER,
     Sign,
     between,
     service_filter,
@@ -30,9 +30,9 @@ _MOST_FILTERS = 6
 
 
 def find(scene: Scene, least: float, suspects: list[int]) -> Iterator[Sign]:
-    """Those below `least` points can matter only for `suspects`, the hosts that have other signs."""
+    """Those below `least` points can matter only for `suspects`, the peers that other signs are about."""
     scored = with_terms(measured(scene), scene).with_columns(points=points(scene.learned.weights))
-    scored = scored.filter(pl.col("points") >= LEAST_POINTS, (pl.col("points") >= least) | HOST.is_in(suspects))
+    scored = scored.filter(pl.col("points") >= LEAST_POINTS, (pl.col("points") >= least) | PEER.is_in(suspects))
     pools: dict[tuple[int, int], list[Sign]] = {}
     is_pool = pl.col("servers").list.len() > 1
     for row in scored.sort(is_pool, "points", *KEY, descending=True).iter_rows(named=True):

@@ -50,13 +50,14 @@ def _decode(path: Path) -> None:
         json.loads(record["data"])
 
 
-def _in_sqlite(path: Path, queries: dict) -> None:
-    """One table of all events. Each query is converted beforehand, and kept to its source's event ids by an index."""
+def _in_sqlite(path: Path, queries: dict, *, indexed: bool) -> None:
+    """One table of all events. Each query is converted beforehand, and kept to its source's event ids."""
     records = [json.loads(line) for line in path.open()]
     fields = {name for rules in queries.values() for _, names in rules.values() for name in names}
     names = list({name.lower(): name for name in sorted({"EventID", "Channel", *fields})}.values())
     connection = sigma.database(names, [[_cell(record.get(name)) for name in names] for record in records])
-    connection.execute("CREATE INDEX by_id ON logs (EventID)")
+    if indexed:
+        connection.execute("CREATE INDEX by_id ON logs (EventID)")
     types = {(channel_of(record["Channel"]), record["EventID"]) for record in records}
     for source, rules in queries.items():
         ids = ", ".join(f"'{code}'" for channel, code in types if feeds_of(*source, channel, code))
@@ -74,7 +75,10 @@ def _with_sigma(scratch: Path) -> Iterator[Race]:
     (varied := scratch / "varied.jsonl").write_bytes(lzma.decompress(sigma.VARIED.read_bytes()))
     scanner, theirs = tocsin.Scanner(jobs=1, rules=[rules]), partial(_in_sqlite, varied, sigma.queries(rules)[0])
     job = "Scan a varied log with SigmaHQ's rules"
-    yield Race(job, 54_650, "records", lambda: list(scanner.scan(varied)), "pySigma's SQLite backend", theirs, 15, 1)
+    for peer, indexed in (("pySigma's SQLite backend", False), ("The same, with an index of event ids", True)):
+        yield Race(
+            job, 54_650, "records", lambda: list(scanner.scan(varied)), peer, partial(theirs, indexed=indexed), 15, 1
+        )
     with py7zr.SevenZipFile(EVENTS / "machines" / "aptsimulator_win10.7z") as archive:
         archive.extractall(logs := scratch / "logs")
     scan = partial(

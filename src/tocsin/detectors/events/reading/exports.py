@@ -215,7 +215,9 @@ def _add_splunk(log: Log, record: Record) -> None:
 
 
 def _flat_fields(record: Record, channel: str, code: int) -> Record:
-    fields = {name: value for name, value in record.items() if name not in ENVELOPE}
+    fields = record.copy()
+    for name in ENVELOPE.intersection(record):
+        del fields[name]
     # Sentinel's tables have the event's data in one column, as XML or JSON.
     if data := fields.pop("EventData", None):
         if isinstance(data, str):

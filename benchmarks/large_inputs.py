@@ -11,6 +11,7 @@ from benchmarks.harness import command_cost, programs
 from benchmarks.speed import events as event_logs
 from benchmarks.speed import pe
 from benchmarks.synthetic_traffic import write_zeek
+from tools.train_events import sigmahq
 
 
 def measure(name: str, *arguments: object) -> None:
@@ -31,7 +32,7 @@ def program(scratch: Path) -> None:
 
 def events(scratch: Path) -> None:
     event_logs.write_log(scratch / "big.evtx", 2800, varied=True)
-    measure("A varied EVTX log of a million events", "scan", scratch / "big.evtx")
+    measure("A varied EVTX log of a million events", "scan", scratch / "big.evtx", "--rules", sigmahq(scratch))
 
 
 def flows(scratch: Path) -> None:

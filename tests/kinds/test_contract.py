@@ -50,6 +50,7 @@ def samples(examples, program, alarmist_model):
         "pe": ("tool.exe", program.read_bytes(), {"model": alarmist_model}),
         "trace": ("traces.csv", traces, {"kind": "trace", "model": STORED / "trace.model"}),
         "table": ("rows.csv", b"size,proto\n9,udp\n", {"kind": "table", "model": STORED / "table.model"}),
+        "file": ("tidy.bat", b"@echo off\nvssadmin delete shadows /all\n", {}),
         "mail": example("invoice.eml"),
         "network": example("conn.log"),
         "events": example("desk-07-sysmon.jsonl"),

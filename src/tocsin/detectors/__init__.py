@@ -33,7 +33,7 @@ def method_for(kind: Kind, name: str | None) -> str | None:
 
 
 # In the order of asking: the kinds with the most telling content come first.
-for _name in ("pe", "mail", "network", "events", "trace", "url", "metrics", "table"):
+for _name in ("pe", "mail", "network", "events", "trace", "url", "metrics", "table", "file"):
     register(f"{__name__}.{_name}")
 
 KIND_OF_LINKS = next(kind for kind in KINDS.values() if kind.takes_links)

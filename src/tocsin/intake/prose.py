@@ -15,6 +15,7 @@ _MACHINE_TEXT = re.compile(
     r"|^.{0,40}\d\d:\d\d:\d\d",  # A log's clock.
     re.MULTILINE,
 )
+_ADDRESS, _MOST_ADDRESSES = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b"), 2
 _BETWEEN_WORDS = re.compile(r"[\s\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]+")
 _WORD = re.compile(r"[\W_]*[^\W\d_]+(?:['’./-][^\W\d_]+)?[\W_]*")
 _SHORT_NUMBER = re.compile(r"\W*\d{1,4}(?:[.,:]\d+)?\W*")
@@ -30,7 +31,7 @@ def is_prose(source: Source) -> bool:
 
 def _reads_as_prose(text: str) -> bool:
     text = _QUOTED.sub(" ", text)
-    if _MACHINE_TEXT.search(text):
+    if _MACHINE_TEXT.search(text) or len(_ADDRESS.findall(text)) > _MOST_ADDRESSES:
         return False
     tokens = [token for token in _BETWEEN_WORDS.split(text) if any(map(str.isalnum, token))]
     words = sum(len(token) < 200 and bool(_WORD.fullmatch(token)) for token in tokens)

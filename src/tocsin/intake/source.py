@@ -56,16 +56,21 @@ class Source:
     has_holes: bool = False
     parent: "Source | None" = None
     """The archive, message or document that it was found in."""
+    is_enclosed: bool = False
+    """It came in a message, however deep."""
+    is_unpacked: bool = False
+    """Its members are sources too, as a workbook's sheets are."""
 
     @property
     def depth(self) -> int:
         return self.parent.depth + 1 if self.parent else 0
 
-    def part(self, name: str, location: Path | bytes) -> "Source":
+    def part(self, name: str, location: Path | bytes, *, is_enclosed: bool = False) -> "Source":
         """Something inside it. Its `parent` has no content, so that a worker is not sent the whole for each part."""
         whole = Source(self.name, b"", self.named, parent=self.parent)
         name = f"{self.name}!{name}".encode(errors="backslashreplace").decode()
-        return Source(name, location, named=False, temporary=True, parent=whole)
+        is_enclosed |= self.is_enclosed
+        return Source(name, location, named=False, temporary=True, parent=whole, is_enclosed=is_enclosed)
 
     @property
     def folder(self) -> str:

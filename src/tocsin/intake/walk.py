@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from tocsin.errors import InputError, writing_temporary_files
-from tocsin.intake import archives, limits
+from tocsin.intake import archives, containers, limits
 from tocsin.intake.compression import codec_of
 from tocsin.intake.source import Source, Unread, cause_of, in_store
 
@@ -186,7 +186,7 @@ class Walker:
 
     def _unpack(self, source: Source, allowance: _Allowance, depth: int) -> Found:
         wrapped_twice = codec_of(source.head) is not None
-        unpacker = archives.unpacker_of(source)
+        unpacker = archives.unpacker_of(source) or containers.unpacker_of(source)
         if unpacker is None and not wrapped_twice:
             yield source
             return
@@ -198,8 +198,10 @@ class Walker:
             inner = replace(source, location=held, temporary=True, listed_size=None)
             yield from self._unpack(inner, allowance, depth + 1)
             return
+        if unpacker is archives.sheets:
+            yield replace(source, is_unpacked=True)
         try:
-            empty = True
+            empty = unpacker is not archives.sheets
             for member in unpacker(source, self._password):
                 empty = False
                 yield from self._member(source, member, allowance, depth + 1, is_sheet=unpacker is archives.sheets)

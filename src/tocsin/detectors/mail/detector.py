@@ -128,7 +128,10 @@ class MailDetector(Detector[Messages]):
         """Also puts what could not be read or judged into the coverage of the message's file."""
         where = message.source.name.removeprefix(coverage.source).lstrip("!")
         pieces = enumerate(message.attachments, 1)
-        sources = [message.source.part(piece.name or f"part-{number}", piece.content) for number, piece in pieces]
+        sources = [
+            message.source.part(piece.name or f"part-{number}", piece.content, is_enclosed=True)
+            for number, piece in pieces
+        ]
         contents = self.scan_parts(sources) if sources else Contents([], [])
         unread = [each.source for each in contents.coverage if each.status in ("partial", "unassessed")]
         faults = [f"{name.removeprefix(message.source.name + '!')} was not assessed in full" for name in unread]
@@ -142,7 +145,7 @@ class MailDetector(Detector[Messages]):
         for part in attached:
             if part.parent is None:
                 name = part.source.removeprefix(examined.message.source.name + "!")
-                lines = [part.title, *(reason.text for reason in part.reasons[:2])]
+                lines = [reason.text for reason in part.reasons[:3]] or [part.title]
                 reasons = [Reason(f"In {name}: {line}", 0, Place(source=part.source)) for line in lines]
                 yield _Floor(
                     part.verdict,

@@ -13,6 +13,7 @@ import msgspec
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.pe import KIND
 from tocsin.detectors.pe.judging import evidence
+from tocsin.detectors.pe.judging.signature import Verification, verify
 from tocsin.detectors.pe.reading.rows import read_rows, vectorised
 from tocsin.detectors.pe.reading.specimen import Specimen, read_specimen
 from tocsin.ember import published
@@ -20,7 +21,7 @@ from tocsin.ember.features.ember import EMBER2024
 from tocsin.ember.features.record import Record
 from tocsin.ember.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
 from tocsin.errors import InputError, TocsinError
-from tocsin.findings import Coverage, Entities, Finding, stable_id
+from tocsin.findings import Coverage, Entities, Finding, Reason, stable_id
 from tocsin.learn.correction import Correction
 from tocsin.links.lists import Listing, Lists
 from tocsin.models import choice, modelfile
@@ -123,12 +124,14 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
         finding = self._by_verdict_model(batch)
         if self._families:
             finding = self._with_family(batch, self._families, finding)
+        if finding and batch.specimen.program:
+            _weigh_signature(verify(batch.specimen.data, digest_only=True), finding)
         if batch.blocked:
             finding = finding or _blank_finding(batch.specimen.name, batch.specimen.sha256, "--block")
             batch.blocked.condemn(finding, "Blocked program")
         if finding and (finding.flagged or self.options.all):
             if program := batch.specimen.program:
-                finding.details = evidence.details(program) | finding.details
+                finding.details = evidence.details(program, verify(batch.specimen.data)) | finding.details
                 finding.attack = [
                     capability["attack"] for capability in finding.details["capabilities"] if finding.flagged
                 ]
@@ -145,7 +148,7 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
                 sighting.coverage[0].note("only its family was judged, not whether it is malicious")
             elif self._why_no_model:
                 sighting.coverage[0].refuse(self._why_no_model)
-                facts = evidence.details(program)
+                facts = evidence.details(program, verify(sighting.specimen.data))
                 for line in [*facts["evidence"], f"SHA-256 {facts['sha256']}, imphash {facts['imphash'] or 'none'}"]:
                     sighting.coverage[0].note(line)
             return None
@@ -177,6 +180,14 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
             finding.model = f"{finding.model} and {judge.name}"
         finding.details |= family.details
         return finding
+
+
+def _weigh_signature(signature: Verification, finding: Finding) -> None:
+    """The score stays the model's own, and a valid signature never lowers a verdict: certificates get stolen."""
+    if signature.state == "changed":
+        finding.reasons = [Reason(signature.sentence, float(not finding.flagged)), *(finding.reasons * finding.flagged)]
+        if not finding.flagged:
+            finding.verdict, finding.title, finding.false_alarms = "suspicious", "Changed after it was signed", None
 
 
 def _blank_finding(name: str, sha256: str, model: str) -> Finding:

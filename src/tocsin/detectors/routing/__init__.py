@@ -13,7 +13,7 @@ from tocsin.intake.prose import is_prose
 from tocsin.intake.source import Source, Unread, cause_of
 from tocsin.options import ScanOptions
 
-_NOTHING, _PROSE = "it is {}, with nothing to judge", "prose without links"
+_NOTHING = ", with nothing to judge"
 _Asked = list[tuple[Kind, Recogniser]]
 
 
@@ -48,7 +48,8 @@ def gather(found: Iterable[Source | Unread], kind: str | None) -> tuple[list[Rec
     wanted = []
     for recording in recordings:
         first = recording.parts[0]
-        if first.source.named or (kind in (None, recording.kind) and not first.is_left_over):
+        is_data = kind in (None, recording.kind) and not first.is_left_over
+        if (first.source.named or is_data) and not first.source.is_unpacked:
             wanted.append(recording)
     return wanted, left_over
 
@@ -75,7 +76,7 @@ def _place(source: Source, asked: _Asked, wanted: str | None, options: ScanOptio
     if owner:
         return [owner, *others]
     coverage = _without_owner(source, wanted)
-    if coverage.notes != [_NOTHING.format(_PROSE)]:
+    if not coverage.notes[0].endswith(_NOTHING):
         for part in others:
             part.coverage.refuse(coverage.notes[0])
     return list(others) or [coverage]
@@ -85,10 +86,7 @@ def _owner(source: Source, asked: _Asked, wanted: str | None) -> Part | None:
     is_carrier = evident_carrier(source)
     for kind, recogniser in asked if source.head else ():
         if (kind.reads_carriers or not is_carrier) and (format := recogniser.recognise(source, kind.name == wanted)):
-            coverage = Coverage(kind=kind.name, source=source.name)
-            if carrier_by_name(source) == "a script" and source.encoding:
-                coverage.fall_short("Windows would run it as a script, and no script is judged")
-            return Part(source, format, coverage)
+            return Part(source, format, Coverage(kind=kind.name, source=source.name))
     return None
 
 
@@ -97,9 +95,9 @@ def _without_owner(source: Source, wanted: str | None) -> Coverage:
     harmless = None if carrier_by_name(source) or source.damage else clutter(source)
     if not harmless and (carrier := evident_carrier(source) or likely_carrier(source)):
         return _unassessed(source.name, f"it is {carrier}; tocsin has no detector for that")
-    if harmless := harmless or (_PROSE if is_prose(source) else None):
+    if harmless := harmless or ("prose without links" if is_prose(source) else None):
         status: Status = "unassessed" if source.named else "ignored"
-        return Coverage(kind=None, source=source.name, status=status, notes=[_NOTHING.format(harmless)])
+        return Coverage(kind=None, source=source.name, status=status, notes=[f"it is {harmless}{_NOTHING}"])
     if source.damage:
         cause = source.damage
     elif source.head and not source.head.strip(b"\0"):

@@ -62,8 +62,6 @@ def carrier_by_name(source: Source) -> str | None:
 
 def likely_carrier(source: Source) -> str | None:
     """What the name or text suggests, for a file that no detector recognised."""
-    if source.workbook:
-        return "a sheet of an Office document"
     if what := carrier_by_name(source):
         return what
     if b"%PDF-" in source.head[:1024]:

@@ -20,6 +20,8 @@ _EMPTY_MARKERS = frozenset({".gitkeep", ".keep", ".nomedia", ".localized", ".met
 _THUMBNAILS = "Catalog".encode("utf-16-le"), "256_".encode("utf-16-le")
 # An icon on another machine makes Windows log on there, so a path that starts with two slashes is no clutter.
 _VIEW_SETTINGS = re.compile(r"\s*\[(\.ShellClassInfo|ViewState|LocalizedFileNames)\](?!.*(\\\\|//))", re.DOTALL)
+_LOG_MARK = re.compile(r"\b(?!00:00:00)\d\d?:\d\d:\d\d\b|\b\d{1,3}(?:\.\d{1,3}){3}\b")
+_MARKS_OF_A_LOG = 3
 
 
 def clutter(source: Source) -> str | None:
@@ -27,6 +29,8 @@ def clutter(source: Source) -> str | None:
     name, head = source.name.removeprefix(source.folder).lower(), source.head
     if not head:
         return "a marker file" if name in _EMPTY_MARKERS else None
+    if source.workbook:
+        return None if len(_LOG_MARK.findall(source.head_text)) >= _MARKS_OF_A_LOG else "a sheet that is no log"
     if name == "thumbs.db" and head.startswith(b"\xd0\xcf\x11\xe0") and any(mark in head for mark in _THUMBNAILS):
         return "a folder's thumbnails"
     if name == "desktop.ini" and _VIEW_SETTINGS.match(source.head_text):

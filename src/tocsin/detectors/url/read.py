@@ -114,7 +114,7 @@ def _text(part: Part) -> Iterator[Links]:
     if not coverage.read and not coverage.skipped:
         coverage.kind = None
         if coverage.status == "assessed":
-            part.pass_over("it is prose without links, with nothing to judge")
+            part.pass_over("it holds no link, and nothing else to judge")
     elif coverage.status == "unassessed":
         coverage.note("only the links in it were judged")
 

@@ -134,6 +134,11 @@ def _byte_features(data: bytes, counts: ByteCounts, is_pe: bool) -> Record:
     )
 
 
+def byte_features(data: bytes) -> Record:
+    """All that the format has for a file that is no Windows program."""
+    return _byte_features(data, ByteCounts(data), is_pe=False)
+
+
 def extract(data: bytes) -> Program:
     """Everything that the verdict needs from a file. One that pefile refuses gets its byte features alone."""
     with parsed(data) as (pe, fault):

@@ -1,4 +1,4 @@
-"""The structure of a program's Authenticode signatures. Nothing is verified.
+"""The structure of a program's Authenticode signatures, as columns of the model.
 
 EMBER2024 read signatures with signify 0.7, so what counts as a parse error follows that library's rules: a field
 that it decodes must decode here.

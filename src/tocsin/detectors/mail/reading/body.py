@@ -1,6 +1,8 @@
 """What a reader sees of a message, what is hidden from them, and where they can be led."""
 
+import base64
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tocsin.detectors.mail.reading.message import Message, Piece
@@ -16,7 +18,9 @@ _UNSEEN = re.compile(
 )
 _HIDING = "[hidden], [style*=none i], [style*=hidden i], [style*=opacity i], [style*=max-height i]"
 _NEVER_SHOWN = ["script", "style", "head", "title", "template", "object", "select", "textarea", "noscript"]
+_MOST_INLINE_PICTURES = 20
 _WORD = re.compile(r"[^\W_]{2,}")
+_INLINE_PICTURE = re.compile(r"data:image/[\w+]+;base64,(.+)", re.IGNORECASE | re.DOTALL)
 _FOLDED = re.compile(r"\r?\n[ \t]")
 
 
@@ -28,6 +32,7 @@ class Body:
     hidden_words: int = 0
     targets: dict[str, list[str]] = field(default_factory=dict)
     linked_pictures: int = 0
+    pictures: list[str] = field(default_factory=list)
     asks_for_secrets: bool = False
     has_script: bool = False
 
@@ -45,6 +50,10 @@ class Body:
         is_html = any(piece.content_type == "text/html" and piece.is_own_text for piece in message.pieces)
         body.text = " ".join(" ".join(texts["text/html" if is_html else "text/plain"]).split())
         body._add_links(message.header("subject"))
+        for picture in body.pictures[:_MOST_INLINE_PICTURES]:
+            # They become pieces of the message, since one can be a QR code.
+            with suppress(ValueError):
+                message.pieces.append(Piece("image/*", base64.b64decode(picture + "==")))
         return body
 
     def _add_links(self, text: str) -> None:
@@ -71,6 +80,9 @@ class Body:
                 self._add_links(each.tree.text(separator=" "))
         self.linked_pictures += len(tree.css("a[href] img, img[usemap]"))
         self.asks_for_secrets |= tree.css_first("input[type=password i], input[autocomplete^=cc- i]") is not None
+        self.pictures += [
+            found[1] for found in map(_INLINE_PICTURE.match, page.values("img[src^=data i]", "src")) if found
+        ]
         self.has_script |= page.has_scripts
         tree.strip_tags(["script", "style"])
         everything = tree.text(separator=" ")

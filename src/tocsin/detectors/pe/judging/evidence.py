@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tocsin.detectors.pe.judging.signature import Verification
 from tocsin.detectors.pe.reading.byte_plot import byte_plot, squared
 from tocsin.ember.features.extract import Program
 from tocsin.ember.features.record import Record, is_library
@@ -89,21 +90,14 @@ def packing(record: Record) -> str | None:
     return None
 
 
-def _signature(program: Program) -> str:
-    columns = program.record.authenticode
-    if columns.get("num_certs"):
-        return f"Carries a signature in the name of {program.signer or 'an unnamed signer'}, which was not verified"
-    return "Carries a malformed signature" if columns.get("parse_error") else "Has no embedded signature"
-
-
-def details(program: Program) -> dict[str, Any]:
+def details(program: Program, signature: Verification) -> dict[str, Any]:
     """The facts as data, and under `evidence` as sentences."""
     record = program.record
     sections, overlay = record.section.sections, record.section.overlay
     packed, able_to = packing(record), capabilities(record)
     writable_code = [section.name for section in sections if {"MEM_WRITE", "MEM_EXECUTE"} <= set(section.props)]
     signature_bytes = next((entry.size for entry in record.datadirectories if entry.name == "SECURITY"), 0)
-    sentences = [_signature(program)]
+    sentences = [signature.sentence]
     if packed:
         sentences.append(f"Looks packed: {packed}")
     if writable_code:
@@ -117,7 +111,8 @@ def details(program: Program) -> dict[str, Any]:
         "type": "dll" if is_library(record) else "executable",
         "imphash": program.imphash,
         "signer": program.signer,
-        "signature_verified": False,
+        "signature": signature.state,
+        "signature_verified": signature.state == "valid",
         "packed": packed is not None,
         "writable_code": writable_code[:_MOST_SECTIONS],
         "sections": [

@@ -1,0 +1,1 @@
+"""From each format to what it holds. Nothing is run, rendered or fetched."""

@@ -1,7 +1,7 @@
 """False alarms on ordinary scripts and documents: `python -m benchmarks.accuracy.files FOLDER [HALF]`.
 
-`benchmarks.ordinary_files` fills the folder. With --write, the design half's PDFs and this machine's ELF files become the
-calibration from which a scan states `false_alarms`. Neither has a file of the reference's in it.
+`benchmarks.ordinary_files` fills the folder. With --write, the design half's PDFs and this machine's ELF files become
+the calibration from which a scan states `false_alarms`. Neither has a file of the reference's in it.
 """
 
 import csv

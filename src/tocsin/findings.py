@@ -1,7 +1,7 @@
 """The records that a scan produces. Their JSON form is the JSON Lines contract."""
 
 import hashlib
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -137,14 +137,32 @@ class Finding(Struct, tag="finding", kw_only=True):
         return _VERDICT_ORDER[self.verdict], rate, -self.score
 
 
+class Chapter(Struct, gc=False):
+    """A line of a case's story: a finding, and how many more there are like it."""
+
+    time: str | None
+    where: str
+    what: str
+    tactics: list[str]
+    finding: str
+    more: int = 0
+
+
 class Case(Struct, tag="case", kw_only=True):
-    """Findings that tell one story."""
+    """Findings that tell one story. `machines` has each affected one with all of its names and addresses."""
 
     schema: int = 1
     id: str
     title: str
     findings: list[str]
     joined_by: list[str]
+    verdict: Verdict = "suspicious"
+    start: str | None = None
+    end: str | None = None
+    machines: list[list[str]] = []
+    accounts: list[str] = []
+    outside: list[str] = []
+    story: list[Chapter] = []
 
 
 class Unjudged(Struct, gc=False):
@@ -216,6 +234,12 @@ Record = Finding | Case | Coverage
 def stable_id(*parts: object) -> str:
     """An id that is the same for the same evidence. Leave file names out of `parts`: files get moved."""
     return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def instant(time: str) -> datetime:
+    """For putting times in order. One without a zone is taken for UTC."""
+    moment = datetime.fromisoformat(time)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def iso(moment: datetime) -> str:

@@ -6,6 +6,11 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {plural}"
 
 
+def in_a_row(items: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
 def lasting(seconds: float) -> str:
     for unit, size, up_to in (("s", 1, 600), ("min", 60, 180), ("h", 3600, 72)):
         if seconds < size * up_to:

@@ -91,7 +91,8 @@ def test_every_format_shows_them(kind, sample, format):
         assert all(map(json.loads, out.getvalue().splitlines()))
     elif format not in ("text", "html"):
         assert next(csv.reader(io.StringIO(out.getvalue())))
-    assert first.id in out.getvalue()
+    # A timeline has only what has a time, and a finding need not name anything outside.
+    assert first.id in out.getvalue() or format == "indicators" or (format == "timeline" and not first.start)
 
 
 @every_kind

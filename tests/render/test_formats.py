@@ -28,7 +28,7 @@ def records(examples):
 @pytest.fixture(scope="module")
 def hostile(records):
     one = next(record for record in records if isinstance(record, tocsin.Finding) and record.flagged)
-    texts = dict.fromkeys(("subject", "title", "source"), HOSTILE)
+    texts = dict.fromkeys(("subject", "title", "source"), HOSTILE) | {"start": "2026-03-01T08:00:00Z", "steps": []}
     return [
         msgspec.structs.replace(one, reasons=[Reason(HOSTILE, 1)], **texts),
         Coverage(kind=None, source=HOSTILE, status="unassessed", notes=[HOSTILE]),
@@ -50,9 +50,10 @@ def test_json_keeps_the_evidence_whole(hostile):
     assert json.loads(written(hostile, "jsonl").splitlines()[0])["subject"] == HOSTILE
 
 
+@pytest.mark.parametrize("format", ["csv", "timeline"])
 @pytest.mark.parametrize("separator", ",;")
-def test_no_cell_is_a_formula(hostile, separator):
-    cells = [cell for row in csv.reader(io.StringIO(written(hostile, "csv")), delimiter=separator) for cell in row]
+def test_no_cell_is_a_formula(hostile, separator, format):
+    cells = [cell for row in csv.reader(io.StringIO(written(hostile, format)), delimiter=separator) for cell in row]
     assert any("cmd|" in cell for cell in cells)
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
 
@@ -68,7 +69,7 @@ def test_the_page_has_no_script_and_no_link_that_leaves_it(hostile, records):
     assert all(link.attributes["href"].startswith("#") for link in page.css("a"))
     assert all(page.css_first(link.attributes["href"]) for link in page.css("a"))
     assert "<script>x</script>" in page.body.text()
-    assert {lane.text() for lane in page.css(".timeline .lane")} >= {"events", "metrics", "network"}
+    assert "Regular calls to 203.0.113.9:8443" in {lane.text() for lane in page.css(".timeline .lane")}
 
 
 def test_a_flood_of_links_hides_neither_a_finding_nor_the_timeline(hostile, records):

@@ -8,10 +8,11 @@ from typing import IO, Literal, get_args
 
 from tocsin.findings import Record
 
-Format = Literal["text", "jsonl", "csv", "ocsf", "ecs", "html"]
+Format = Literal["text", "jsonl", "csv", "ocsf", "ecs", "html", "timeline", "indicators"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 _START = re.compile(
-    rb'\{"type":"(finding|coverage)","schema":|"type","verdict","score",|\{[^\n]{0,2000}"(product|name)":"tocsin"'
+    rb'\{"type":"(finding|coverage)","schema":|"type","verdict","score",|"time","host","what","finding",|"type","value","finding",'
+    rb'|\{[^\n]{0,2000}"(product|name)":"tocsin"'
     rb"|<!doctype html>\n[^\n]{0,500}<title>tocsin: "
 )
 _END_OF_TEXT = re.compile(rb"\n(Nothing flagged|Nothing was assessed|[\d,]+ (malicious|suspicious))[\w ,;]*\.\n\Z")

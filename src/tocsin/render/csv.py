@@ -5,16 +5,14 @@ from collections.abc import Iterable
 from typing import IO
 
 from tocsin.findings import Finding, Record
-from tocsin.render.inert import defanged, visible
+from tocsin.render.inert import as_cell, defanged
 from tocsin.render.ranking import ranked
-from tocsin.render.wording import quoted
+from tocsin.render.wording import in_case, quoted
 
 _COLUMNS = (
     *("type", "verdict", "score", "kind", "subject", "title", "reasons", "start", "end", "attack"),
     *("false_alarm_rate", "false_alarms_per", "source", "model", "id", "case", "status", "read", "skipped", "notes"),
 )
-# Spreadsheets take these, also in their full-width forms, for the start of a formula.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def write(records: Iterable[Record], out: IO[str]) -> None:
@@ -22,13 +20,14 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
     writer = csv.DictWriter(out, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
 
     def write_row(**cells: object) -> None:
-        writer.writerow({name: _inert(value) if isinstance(value, str) else value for name, value in cells.items()})
+        writer.writerow({name: as_cell(value) if isinstance(value, str) else value for name, value in cells.items()})
 
     with ranked(records) as ranking:
         writer.writeheader()
         for case, findings in ranking.sections():
             if case:
-                write_row(type="case", title=case.title, id=case.id, subject=" ".join(case.joined_by))
+                title, times = in_case(case, case.title), {"start": case.start, "end": case.end}
+                write_row(type="case", title=title, id=case.id, subject=" ".join(case.joined_by), **times)
             for finding in findings:
                 write_row(**_cells(finding), case=case.id if case else "")
         for record in ranking.coverage:
@@ -51,10 +50,3 @@ def _cells(finding: Finding) -> dict[str, object]:
         "false_alarm_rate": finding.false_alarms and finding.false_alarms.rate,
         "false_alarms_per": finding.false_alarms and finding.false_alarms.per,
     }
-
-
-def _inert(text: str) -> str:
-    text = visible(text)
-    for start in _FORMULA_STARTS:
-        text = text.replace(f";{start}", f";'{start}")
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -22,7 +22,8 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
         if isinstance(record, Finding):
             document = _finding(record)
         elif isinstance(record, Case):
-            document = {"message": record.title, "event": {"kind": "alert", "id": record.id}, "tocsin": record}
+            event = {"kind": "alert", "id": record.id} | ({"start": record.start} if record.start else {})
+            document = {"message": record.title, "event": event, "tocsin": record}
         else:
             outcome = {"assessed": "success", "ignored": "unknown"}.get(record.status, "failure")
             document = {
@@ -54,7 +55,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         },
         "rule": {"name": finding.model},
         "log": {"file": {"path": finding.source}},
-        "related": {"ip": entities.addresses, "hosts": [*entities.hosts, *entities.domains], "hash": entities.hashes},
+        "related": {
+            "ip": entities.addresses,
+            "hosts": [*entities.hosts, *entities.domains],
+            "hash": entities.hashes,
+            "user": entities.users,
+        },
         "tocsin": msgspec.structs.replace(finding, pictures=[]),
     }
     if finding.attack:

@@ -5,21 +5,23 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from html import escape
 from importlib import resources
-from itertools import islice
+from itertools import islice, takewhile
 from typing import IO
 
 from tocsin import __version__
 from tocsin.findings import Coverage, Finding, Record
 from tocsin.phrases import counted
 from tocsin.render import wording
-from tocsin.render.card import card_css, finding_card
+from tocsin.render.card import WEIGHTS_EXPLAINED, card_css, case_opening, finding_card, search_terms
+from tocsin.render.contents import contents
 from tocsin.render.inert import defanged, shortened, visible
 from tocsin.render.ranking import Ranking, ranked
-from tocsin.render.timeline import timeline_html
+from tocsin.render.time_chart import time_chart
 
 # A browser shows ten thousand table rows at once, but not ten thousand drawings.
 _MOST_CARDS_OF_A_KIND = 150
 _MOST_ON_TIMELINE = 2000
+_MOST_NAMED = 3
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
 
@@ -43,18 +45,21 @@ def _page(ranking: Ranking) -> Iterator[str]:
         f'<p class="masthead"><b>tocsin</b> {__version__} · {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>'
         f"<h1>{summary}</h1>"
     )
-    yield from _totals(ranking)
-    if timeline := timeline_html(
-        islice((one for one in ranking.findings() if one.flagged and one.start), _MOST_ON_TIMELINE)
-    ):
-        yield f"<h2>Timeline</h2>{timeline}\n"
+    yield from _shortfalls(ranking.coverage)
+    # The reader who stops at the first screen gets the gravest case's story.
+    yield from map(case_opening, ranking.cases[:1])
+    worst = (one for one in takewhile(lambda one: one.flagged, ranking.findings()) if one.start and not one.parent)
+    if ranking.verdicts["malicious"] or ranking.verdicts["suspicious"]:
+        yield from contents(ranking)
+    if chart := time_chart(islice(worst, _MOST_ON_TIMELINE)):
+        yield f"<h2>Timeline</h2>{chart}\n"
     cards: Counter[str] = Counter()
-    for case, members in ranking.sections():
-        if case:
-            joints = escape(wording.joints(case))
-            yield f'<section class="case"><h2>Case: {_text(case.title)}</h2><p class="remark">Joined by {joints}</p>'
+    for number, (case, members) in enumerate(ranking.sections()):
+        if case and number:
+            yield f"<section>{case_opening(case)}"
         else:
-            yield f"<section><h2>{'Other findings' if ranking.cases else 'Findings'}</h2>"
+            heading = "The first case's findings" if case else "Other findings" if ranking.cases else "Findings"
+            yield f"<section><h2>{heading}</h2>" + f'<p class="remark">{WEIGHTS_EXPLAINED}</p>' * (number == 0)
         in_table = False
         for finding in members:
             if finding.flagged and cards[finding.kind] < _MOST_CARDS_OF_A_KIND:
@@ -71,29 +76,29 @@ def _page(ranking: Ranking) -> Iterator[str]:
     yield "</main></body></html>\n"
 
 
-def _totals(ranking: Ranking) -> Iterator[str]:
-    statuses = [record.status for record in ranking.coverage]
-    short = statuses.count("partial") + statuses.count("unassessed")
-    tiles = (
-        ("malicious", ranking.verdicts["malicious"], "malicious"),
-        ("suspicious", ranking.verdicts["suspicious"], "suspicious"),
-        ("", len(ranking.cases), "case" if len(ranking.cases) == 1 else "cases"),
-        ("", statuses.count("assessed"), '<a href="#coverage">inputs assessed</a>'),
-        ("suspicious", short, '<a href="#coverage">not assessed in full</a>'),
-    )
-    yield '<ul class="totals">'
-    yield from (f'<li><b class="{tone if count else ""}">{count:,}</b>{label}</li>' for tone, count, label in tiles)
-    yield "</ul>\n"
+def _shortfalls(coverage: list[Coverage]) -> Iterator[str]:
+    """What was not assessed belongs on the first screen."""
+    statuses = Counter(record.status for record in coverage)
+    short = [record.source for record in coverage if record.status in ("partial", "unassessed")]
+    ignored = f", and {statuses['ignored']:,} held nothing to judge" if statuses["ignored"] else ""
+    assessed = counted(statuses["assessed"], "input")
+    yield f'<p class="scope"><a href="#coverage">{assessed} assessed in full</a>{ignored}. '
+    if short:
+        names = ", ".join(f"<code>{_text(shortened(name, 60))}</code>" for name in short[:_MOST_NAMED])
+        more = f" and {len(short) - _MOST_NAMED:,} more" if len(short) > _MOST_NAMED else ""
+        yield f'<b class="suspicious">Not assessed in full:</b> {names}{more}.'
+    yield "</p>\n" if short else "Nothing was left unread.</p>\n"
 
 
 def _row(finding: Finding) -> str:
-    def quote(text: str) -> str:
-        return escape(shortened(wording.quoted(finding, text), 300))
-
     facts = [finding.title, *(reason.text for reason in finding.reasons[:3]), wording.period(finding), finding.source]
+    subject, said = (
+        escape(shortened(wording.quoted(finding, text), most))
+        for text, most in ((finding.subject, 300), (" · ".join(filter(None, facts)), 1200))
+    )
     return (
         f'<tr id="finding-{escape(finding.id)}"><td class="{finding.verdict}">{finding.verdict}<td>{finding.score:.3f}'
-        f"<td><code>{quote(finding.subject)}</code><p>{' · '.join(map(quote, filter(None, facts)))}</p>\n"
+        f"<td><code>{subject}</code><p>{said} {search_terms(finding)}</p>\n"
     )
 
 

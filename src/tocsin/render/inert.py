@@ -8,6 +8,8 @@ UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb]"
 )
 _LINK = re.compile(r"\b(?:(h)tt(ps?)|(f)t(ps?))(:[/\\]*)([^/\s?#]*)|\bwww\.[\w.-]+", re.IGNORECASE)
+# Spreadsheets take these, also in their full-width forms, for the start of a formula.
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _LIVE_DOT = re.compile(r"(?<!\[)\.(?!\]|$)")
 
 
@@ -37,6 +39,14 @@ def _defang_link(link: re.Match[str]) -> str:
         return _LIVE_DOT.sub("[.]", link[0])
     scheme = f"{link[1]}xx{link[2]}" if link[1] else f"{link[3]}x{link[4]}"
     return scheme + link[5] + _LIVE_DOT.sub("[.]", link[6])
+
+
+def as_cell(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    text = visible(text)
+    for start in _FORMULA_STARTS:
+        text = text.replace(f";{start}", f";'{start}")
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def shortened(text: str, most: int) -> str:

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import IO, Any
 
 from tocsin import __version__
 from tocsin.detectors import KINDS
-from tocsin.findings import Case, Coverage, Finding, Record, stable_id
+from tocsin.findings import Case, Coverage, Finding, Record, instant, stable_id
 from tocsin.render.jsonl import json_line
 
 VERSION = "1.5.0"
@@ -78,7 +77,7 @@ def _finding(finding: Finding, now: int) -> dict[str, Any]:
         ("hash", _HASH, entities.hashes),
         ("url", _URL, [finding.details["url"]] if finding.details.get("url") else []),
     )
-    own = ("subject", "verdict", "score", "false_alarms", "start", "end", "details")
+    own = ("parent", "subject", "verdict", "score", "false_alarms", "start", "end", "details")
     return (
         _event(finding.verdict, times.get("start_time", now), info)
         | times
@@ -102,7 +101,7 @@ def _case(case: Case, now: int) -> dict[str, Any]:
         "types": ["case"],
         "related_events": [{"uid": id} for id in case.findings],
     }
-    return _event("suspicious", now, info) | {"unmapped": {"joined_by": case.joined_by}}
+    return _event(case.verdict, _millis(case.start) or now, info) | {"unmapped": case}
 
 
 def _shortfall(coverage: Coverage, now: int) -> dict[str, Any]:
@@ -124,5 +123,4 @@ def _attack(technique: str) -> dict[str, Any]:
 
 def _millis(text: str | None) -> int | None:
     """OCSF times are absolute, so one without a zone is taken for UTC. `unmapped` has it as it was."""
-    moment = datetime.fromisoformat(text) if text else None
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000) if moment else None
+    return int(instant(text).timestamp() * 1000) if text else None

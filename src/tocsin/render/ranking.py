@@ -1,8 +1,9 @@
 """Putting a stream of records in order without holding its findings in memory."""
 
+import math
 import tempfile
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -10,25 +11,41 @@ from typing import IO
 import msgspec
 
 from tocsin.errors import writing_temporary_files
-from tocsin.findings import Case, Coverage, Finding, Record
+from tocsin.findings import Case, Coverage, Finding, Record, instant
 
+
+class _Place(msgspec.Struct):
+    """What decides where a finding stands."""
+
+    id: str
+    parent: str | None
+    start: str | None
+
+    @property
+    def moment(self) -> float:
+        return instant(self.start).timestamp() if self.start else math.inf
+
+
+_PLACE = msgspec.msgpack.Decoder(_Place)
 _ENCODER = msgspec.msgpack.Encoder()
 _DECODER = msgspec.msgpack.Decoder(Finding)
 
 
 class Ranking:
-    """Cases come before lone findings, and within each the worst comes first."""
+    """Cases come before lone findings, of which the worst comes first."""
 
     def __init__(self, records: Iterable[Record], spool: IO[bytes]) -> None:
         self.cases: list[Case] = []
         self.coverage: list[Coverage] = []
         self.verdicts: Counter[str] = Counter()
-        self._spool = spool
+        self._spool, self._has_parts = spool, False
         self._ends = array("q", [0])
         ranks = [array("d") for _ in range(3)]
         for record in records:
             if isinstance(record, Finding):
-                self.verdicts[record.verdict] += 1
+                # A part is counted with its whole.
+                self.verdicts[record.verdict] += record.parent is None
+                self._has_parts |= record.parent is not None
                 self._keep(record)
                 for column, value in zip(ranks, record.rank, strict=True):
                     column.append(value)
@@ -47,25 +64,38 @@ class Ranking:
         return map(self._load, self._order)
 
     def sections(self) -> Iterator[tuple[Case | None, Iterable[Finding]]]:
-        """Each case with its findings, then None with the lone findings."""
-        members: dict[str, list[int]] = {case.id: [] for case in self.cases}
+        """Each case with its findings in order of time, then None with the lone findings. Parts follow their whole."""
+        if not self.cases and not self._has_parts:
+            yield from [(None, self.findings())] * bool(self._order)
+            return
         case_of = {finding: case.id for case in self.cases for finding in case.findings}
-        lone: list[int] = []
-        for index in self._order:
-            case_id = case_of.get(self._load(index).id) if case_of else None
-            (members[case_id] if case_id else lone).append(index)
+        places = {index: _PLACE.decode(self._read(index)) for index in self._order}
+        wholes = {place.id: index for index, place in places.items()}
+        parts, members = defaultdict(list), defaultdict(list)
+        for index, place in places.items():
+            is_part = place.parent in wholes and place.parent != place.id
+            (parts[wholes[place.parent or ""]] if is_part else members[case_of.get(place.id)]).append(index)
+
+        def with_parts(indexes: Iterable[int]) -> Iterator[Finding]:
+            for index in indexes:
+                yield self._load(index)
+                yield from with_parts(parts.pop(index, ()))
+
         for case in self.cases:
-            yield case, map(self._load, members[case.id])
-        if lone:
-            yield None, map(self._load, lone)
+            yield case, with_parts(sorted(members[case.id], key=lambda index: places[index].moment))
+        if members[None]:
+            yield None, with_parts(members[None])
 
     def _keep(self, finding: Finding) -> None:
         with writing_temporary_files():
             self._ends.append(self._ends[-1] + self._spool.write(_ENCODER.encode(finding)))
 
     def _load(self, index: int) -> Finding:
+        return _DECODER.decode(self._read(index))
+
+    def _read(self, index: int) -> bytes:
         self._spool.seek(self._ends[index])
-        return _DECODER.decode(self._spool.read(self._ends[index + 1] - self._ends[index]))
+        return self._spool.read(self._ends[index + 1] - self._ends[index])
 
 
 @contextmanager

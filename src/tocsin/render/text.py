@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from tocsin.detectors import KINDS
-from tocsin.findings import Coverage, Curve, Finding, Record, Tree
+from tocsin.findings import Case, Coverage, Curve, Finding, Record, Tree
 from tocsin.phrases import counted
 from tocsin.render import wording
 from tocsin.render.inert import defanged, shortened, visible
@@ -33,7 +33,7 @@ def write(records: Iterable[Record], out: IO[str]) -> None:
     with ranked(records) as ranking:
         for case, findings in ranking.sections():
             if case:
-                out.write(pen("case", f"Case: {case.title}, joined by {wording.joints(case)}") + "\n\n")
+                out.writelines(f"{line}\n" for line in _case(case, pen))
             elif ranking.cases:
                 out.write(pen("case", "Other findings") + "\n\n")
             out.writelines(f"{line}\n" for finding in findings for line in _finding(finding, pen))
@@ -45,6 +45,17 @@ def write_finding(finding: Finding, out: IO[str]) -> None:
     out.writelines(f"{line}\n" for line in _finding(finding, _Pen(out)))
 
 
+def _case(case: Case, pen: _Pen) -> Iterator[str]:
+    yield pen("case", f"Case: {wording.in_case(case, case.title)}")
+    yield from (f"  {pen('faint', label.ljust(10))}{text}" for label, text in wording.cast(case))
+    yield ""
+    for chapter in case.story:
+        where = f"{shortened(wording.in_case(case, chapter.where), 60)}: " if chapter.where else ""
+        tactics = pen("faint", f"  [{', '.join(chapter.tactics[:3])}]") if chapter.tactics else ""
+        yield f"  {wording.clock(chapter.time)}  {where}{wording.chapter_text(case, chapter)}{tactics}"
+    yield ""
+
+
 def _finding(finding: Finding, pen: _Pen) -> Iterator[str]:
     def shown(text: str, most: int = 240) -> str:
         return shortened(wording.quoted(finding, text), most)
@@ -53,7 +64,7 @@ def _finding(finding: Finding, pen: _Pen) -> Iterator[str]:
     if not finding.flagged:
         yield f"{verdict}{shown(finding.subject)}  {pen('faint', f'score {finding.score:.3f}')}"
         return
-    yield verdict + pen("strong", shown(finding.title))
+    yield verdict + "↳ " * bool(finding.parent) + pen("strong", shown(finding.title))
     source = "" if finding.source == finding.subject else shortened(visible(finding.source), 120)
     yield _INDENT + " · ".join(filter(None, (shown(finding.subject, 160), wording.period(finding), source)))
     for reason in finding.reasons[:3]:

@@ -1,71 +1,25 @@
-"""When the findings happened, in a lane for each kind."""
+"""CSV in order of time, with a row for each event behind a flagged finding."""
 
-from collections import defaultdict
+import csv
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
-from html import escape
+from typing import IO
 
-from tocsin.findings import Finding
-from tocsin.render.wording import period, quoted
+from tocsin.attack import tactics
+from tocsin.findings import Finding, Record, Step, instant
+from tocsin.render.inert import as_cell
+from tocsin.render.wording import quoted
+from tocsin.scanner.sides import machines
 
-_WIDTH = 1000
-_LEAST_WIDTH = 5
-_ROW = 14
-_MOST_ROWS = 4
-_MOST_STRETCHES = 6
-# Evidence from different weeks on one axis would shrink every finding to a dot.
-_STRETCH_GAP = timedelta(days=7)
-
-_Bar = tuple[datetime, datetime, Finding]
+_COLUMNS = ("time", "host", "what", "finding", "verdict", "kind", "tactics", "source")
 
 
-def timeline_html(findings: Iterable[Finding]) -> str:
-    """Empty if no finding has a time."""
-    bars = [(_moment(one.start), _moment(one.end or one.start), one) for one in findings if one.start]
-    stretches: list[list[_Bar]] = []
-    latest = None
-    for bar in sorted(bars, key=lambda bar: bar[0]):
-        if latest is None or bar[0] - latest > _STRETCH_GAP:
-            stretches.append([])
-        stretches[-1].append(bar)
-        latest = max(latest or bar[1], bar[1])
-    shown = sorted(sorted(stretches, key=len, reverse=True)[:_MOST_STRETCHES], key=lambda stretch: stretch[0][0])
-    remarks = [f"{len(stretches) - len(shown)} quieter periods are not drawn."] * (len(stretches) > len(shown))
-    if any(not str(bar[2].start).endswith("Z") for bar in bars):
-        remarks.append("Times without a zone are drawn as if they were UTC.")
-    return "".join(map(_stretch, shown)) + "".join(f'<p class="remark">{remark}</p>' for remark in remarks)
-
-
-def _moment(text: str) -> datetime:
-    moment = datetime.fromisoformat(text)
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _stretch(bars: list[_Bar]) -> str:
-    first = bars[0][0]
-    span = max(max(bar[1] for bar in bars) - first, timedelta(minutes=1))
-    lanes = defaultdict(list)
-    for bar in bars:
-        lanes[bar[2].kind].append(bar)
-    rows = "".join(f'<span class="lane">{kind}</span>{_lane(its, first, span)}' for kind, its in lanes.items())
-    ticks = "".join(f"<span>{first + span * step / 2:%Y-%m-%d %H:%M}{' UTC' * (step == 2)}</span>" for step in range(3))
-    return f'<div class="timeline">{rows}<span></span><div class="axis">{ticks}</div></div>'
-
-
-def _lane(bars: list[_Bar], first: datetime, span: timedelta) -> str:
-    ends: list[float] = []
-    shapes = []
-    for start, end, finding in bars:
-        left = (start - first) / span * (_WIDTH - _LEAST_WIDTH)
-        width = max(_LEAST_WIDTH, (end - start) / span * (_WIDTH - _LEAST_WIDTH))
-        if len(ends) < _MOST_ROWS and all(taken >= left for taken in ends):
-            ends.append(-1)
-        row = ends.index(min(ends))
-        ends[row] = left + width
-        label = escape(f"{quoted(finding, finding.title)}, {period(finding)}")
-        shapes.append(
-            f'<a href="#finding-{escape(finding.id)}"><rect class="{finding.verdict}" x="{left:.1f}" '
-            f'y="{row * _ROW + 2}" width="{width:.1f}" height="{_ROW - 4}"><title>{label}</title></rect></a>'
-        )
-    height = len(ends) * _ROW
-    return f'<svg viewBox="0 0 {_WIDTH} {height}" height="{height}" preserveAspectRatio="none">{"".join(shapes)}</svg>'
+def write(records: Iterable[Record], out: IO[str]) -> None:
+    rows = []
+    for one in records:
+        if isinstance(one, Finding) and one.flagged and one.start:
+            facts = one.id, one.verdict, one.kind, ", ".join(tactics(one.attack)), one.source
+            steps = one.steps or [Step(one.start, next(iter(machines(one)), ""), f"{one.title}: {one.subject}")]
+            rows += [(step.time, step.host, quoted(one, step.what), *facts) for step in steps]
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    writer.writerows(map(as_cell, row) for row in sorted(rows, key=lambda row: instant(row[0])))

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from tocsin.detectors import KINDS
-from tocsin.findings import Case, Coverage, FalseAlarms, Finding
+from tocsin.findings import Case, Chapter, Coverage, FalseAlarms, Finding
 from tocsin.phrases import counted
-from tocsin.render.inert import defanged, visible
+from tocsin.render.inert import defanged, shortened, visible
 
 _MOST_GROUPS = 5
 _MOST_JOINTS = 6
@@ -26,14 +26,38 @@ def joints(case: Case) -> str:
     return visible(defanged(", ".join(shown), names)) + (", …" if len(case.joined_by) > len(shown) else "")
 
 
-def period(finding: Finding) -> str:
-    if not finding.start:
+def in_case(case: Case, text: str) -> str:
+    """One of a case's texts, fit to show."""
+    return visible(defanged(text, [name for name in case.outside if name[-1].isalpha()]))
+
+
+def cast(case: Case) -> list[tuple[str, str]]:
+    """A case's opening lines, each with its label."""
+
+    def listed(names: list[str]) -> str:
+        more = f" and {len(names) - _MOST_JOINTS:,} more" if len(names) > _MOST_JOINTS else ""
+        return in_case(case, ", ".join(names[:_MOST_JOINTS])) + more
+
+    machines = [name + f" ({', '.join(others)})" * bool(others) for name, *others in case.machines]
+    lines = {"When": period(case), "Machines": listed(machines), "Accounts": listed(case.accounts)}
+    lines |= {"Outside": listed(case.outside), "Joined by": joints(case)}
+    return [(label, text) for label, text in lines.items() if text]
+
+
+def chapter_text(case: Case, chapter: Chapter) -> str:
+    return shortened(in_case(case, chapter.what), 200) + f", and {chapter.more:,} more like it" * bool(chapter.more)
+
+
+def clock(time: str | None) -> str:
+    return time.replace("T", " ").replace("Z", " UTC") if time else "no time"
+
+
+def period(record: Finding | Case) -> str:
+    if not record.start:
         return ""
-    start, end = (
-        moment.replace("T", " ").removesuffix("Z") for moment in (finding.start, finding.end or finding.start)
-    )
+    start, end = (moment.replace("T", " ").removesuffix("Z") for moment in (record.start, record.end or record.start))
     until = "" if end == start else f" to {end.removeprefix(start[:11])}"
-    return f"{start}{until}{' UTC' if finding.start.endswith('Z') else ''}"
+    return f"{start}{until}{' UTC' if record.start.endswith('Z') else ''}"
 
 
 def error_rate(false_alarms: FalseAlarms | None) -> str:

@@ -2,15 +2,17 @@
 
 import ipaddress
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from tocsin.detectors import KINDS
 from tocsin.errors import TocsinError
-from tocsin.findings import Case, Finding, stable_id
+from tocsin.findings import Case, Finding, instant
 from tocsin.scanner.commonplace import is_commonplace
+from tocsin.scanner.sides import short_name
+from tocsin.scanner.story import Brief, told
 
 # Each end of a finding reaches this far, so findings up to twice as far apart are close in time.
 _REACH_SECONDS = 3 * 3600
@@ -26,7 +28,7 @@ def parse_aliases(aliases: Iterable[str]) -> dict[str, list[str]]:
     for alias in aliases:
         name, _, address = alias.partition("=")
         try:
-            addresses[_host(name.strip())].append(str(ipaddress.ip_address(address.strip())))
+            addresses[short_name(name.strip())].append(str(ipaddress.ip_address(address.strip())))
         except ValueError:
             raise TocsinError(f"--alias {alias}: write it as NAME=ADDRESS, such as ws-07=10.0.0.7") from None
     return dict(addresses)
@@ -34,11 +36,8 @@ def parse_aliases(aliases: Iterable[str]) -> dict[str, list[str]]:
 
 @dataclass
 class _Member:
-    id: str
-    kind: str
-    rank: tuple[int, float, float]
+    brief: Brief
     span: tuple[float, float]
-    is_part: bool
     leader: "_Member | None" = None
 
     def unite(self, other: "_Member") -> None:
@@ -65,7 +64,7 @@ class CaseJoiner:
 
     def add(self, finding: Finding) -> None:
         if finding.id not in self._members:
-            member = _Member(finding.id, finding.kind, finding.rank, _span(finding), finding.parent is not None)
+            member = _Member(Brief.of(finding), _span(finding))
             self._members[finding.id] = member
             for key in self._keys(finding):
                 self._sharing[key].append(member)
@@ -77,7 +76,7 @@ class CaseJoiner:
                 member.unite(whole)
 
     def cases(self) -> list[Case]:
-        """The cases with most kinds of evidence first."""
+        """The malicious cases first, and then those with most kinds of evidence."""
         joints = [
             (name, member)
             for (_, name), members in self._sharing.items()
@@ -86,16 +85,20 @@ class CaseJoiner:
         ]
         joined_by = defaultdict(set)
         for name, member in (*joints, *self._joints):
-            joined_by[member.root().id].add(name)
+            joined_by[member.root().brief.id].add(name)
         groups = defaultdict(list)
-        for member in sorted(self._members.values(), key=lambda member: (member.rank, member.id)):
-            groups[member.root().id].append(member)
+        for member in sorted(self._members.values(), key=lambda member: (member.brief.rank, member.brief.id)):
+            groups[member.root().brief.id].append(member)
         stories = sorted((members for members in groups.values() if _is_story(members)), key=lambda m: -len(_kinds(m)))
-        return [_case(members, sorted(joined_by[members[0].root().id])) for members in stories]
+        cases = (
+            told([member.brief for member in members], sorted(joined_by[members[0].root().brief.id]), self._aliases)
+            for members in stories
+        )
+        return sorted(cases, key=lambda case: case.verdict != "malicious")
 
     def _keys(self, finding: Finding) -> set[_Key]:
         entities = finding.entities
-        hosts = [_host(host) for host in entities.hosts]
+        hosts = [short_name(host) for host in entities.hosts]
         addresses = [*entities.addresses, *(address for host in hosts for address in self._aliases.get(host, ()))]
         return {
             *(("machine", name.lower()) for name in (*hosts, *addresses) if name),
@@ -104,19 +107,11 @@ class CaseJoiner:
         }
 
 
-def _host(name: str) -> str:
-    """Event logs give `ws-07.corp.example` where counters give `WS-07`."""
-    name = name.lower().strip("\\")
-    return name if name.replace(".", "").isdigit() else name.partition(".")[0]
-
-
 def _span(finding: Finding) -> tuple[float, float]:
     if finding.start is None:
         return -math.inf, math.inf
-    start, end = datetime.fromisoformat(finding.start), datetime.fromisoformat(finding.end or finding.start)
-    reach = _REACH_SECONDS + (0 if start.tzinfo else _UNKNOWN_ZONE_SECONDS)
-    first, last = (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in (start, end))
-    return first - reach, last + reach
+    reach = _REACH_SECONDS + (0 if datetime.fromisoformat(finding.start).tzinfo else _UNKNOWN_ZONE_SECONDS)
+    return instant(finding.start).timestamp() - reach, instant(finding.end or finding.start).timestamp() + reach
 
 
 def _join_close(members: list[_Member]) -> Iterator[_Member]:
@@ -130,26 +125,10 @@ def _join_close(members: list[_Member]) -> Iterator[_Member]:
 
 
 def _kinds(members: list[_Member]) -> set[str]:
-    return {member.kind for member in members}
+    return {member.brief.kind for member in members}
 
 
 def _is_story(members: list[_Member]) -> bool:
     """Two links to one site, two copies of a program, or a whole and its parts, are no story."""
-    members = [member for member in members if not member.is_part]
+    members = [member for member in members if not member.brief.is_part]
     return len(members) > 1 and (len(_kinds(members)) > 1 or any(math.isfinite(m.span[0]) for m in members))
-
-
-def _case(members: list[_Member], joined_by: list[str]) -> Case:
-    kinds = [KINDS[member.kind] for member in members if not member.is_part]
-    kinds.sort(
-        key=lambda kind: (kind.has_times, kind.is_statistical, not kind.takes_links, list(KINDS).index(kind.name))
-    )
-    counts = Counter(kind.finding for kind in kinds)
-    *most, last = [f"a {noun}" if count == 1 else f"{count} {noun}s" for noun, count in counts.items()]
-    title = f"{', '.join(most)} and {last}" if most else last
-    return Case(
-        id=stable_id("case", *sorted(member.id for member in members)),
-        title=title[0].upper() + title[1:],
-        findings=[member.id for member in members],
-        joined_by=joined_by,
-    )

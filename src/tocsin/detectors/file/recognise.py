@@ -34,7 +34,13 @@ def recognise(source: Source, forced: bool) -> str | None:
         names = zip_names(source)
         if "AndroidManifest.xml" in names:
             return "apk"
-        return "ooxml" if "[Content_Types].xml" in names else "odf" if {"mimetype", "META-INF/manifest.xml"} <= names else None
+        return (
+            "ooxml"
+            if "[Content_Types].xml" in names
+            else "odf"
+            if {"mimetype", "META-INF/manifest.xml"} <= names
+            else None
+        )
     if _PICTURE.match(source.head):
         is_wanted = (source.named or source.is_enclosed) and not likely_carrier(source)
         return "picture" if is_wanted else None

@@ -23,8 +23,8 @@ _NAMES_A_PROGRAM = re.compile(
     re.I,
 )
 _RUNS_TEXT = re.compile(r"\b(eval|execute(global)?|iex|invoke-expression|ActiveXObject|CreateObject|WScript)\b", re.I)
-# Each way of spelling text so that it cannot be read, and how many times it takes to be heavy. Honest code writes quotes
-# and line ends as numbers too.
+# Each way of spelling text so that it cannot be read, and how many times it takes to be heavy. Honest code writes
+# quotes and line ends as numbers too.
 _DISGUISES = {
     "letters as numbers": (
         re.compile(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO, cast
 
 from tocsin.errors import InputError
 from tocsin.intake import limits
@@ -38,7 +38,7 @@ def _image_members(source: Source, _password: str) -> Iterator[Member]:
 
     image, seen = pycdlib.PyCdlib(), set()
     with io.BytesIO(source.read_bytes()) if source.codec else source.open() as stream:
-        image.open_fp(stream)
+        image.open_fp(cast("BinaryIO", stream))
         end = stream.seek(0, io.SEEK_END)
         schemes = {"udf_path": image.has_udf(), "joliet_path": image.has_joliet(), "rr_path": image.has_rock_ridge()}
         for scheme in [*filter(schemes.get, schemes), "iso_path"]:

@@ -71,7 +71,8 @@ class Ranking:
         case_of = {finding: case.id for case in self.cases for finding in case.findings}
         places = {index: _PLACE.decode(self._read(index)) for index in self._order}
         wholes = {place.id: index for index, place in places.items()}
-        parts, members = defaultdict(list), defaultdict(list)
+        parts: defaultdict[int, list[int]] = defaultdict(list)
+        members: defaultdict[str | None, list[int]] = defaultdict(list)
         for index, place in places.items():
             is_part = place.parent in wholes and place.parent != place.id
             (parts[wholes[place.parent or ""]] if is_part else members[case_of.get(place.id)]).append(index)

@@ -43,10 +43,10 @@ def time_chart(findings: Iterable[Finding]) -> str:
 def _stretch(bars: list[_Bar]) -> str:
     first = bars[0][0]
     span = max(max(bar[1] for bar in bars) - first, timedelta(minutes=1))
-    lanes = defaultdict(list)
+    lanes: defaultdict[object, list[_Bar]] = defaultdict(list)
     labelled = {bar[2].id for bar in sorted(bars, key=lambda bar: bar[2].rank)[:_MOST_LABELLED]}
     for bar in bars:
-        lanes[bar[2].id if bar[2].id in labelled else bar[2].kind].append(bar)
+        lanes[(bar[2].id, bar[2].source) if bar[2].id in labelled else bar[2].kind].append(bar)
     rows = "".join(f'<span class="lane">{_label(its)}</span>{_lane(its, first, span)}' for its in lanes.values())
     ticks = "".join(f"<span>{first + span * step / 2:%Y-%m-%d %H:%M}{' UTC' * (step == 2)}</span>" for step in range(3))
     return f'<div class="timeline">{rows}<span></span><div class="axis">{ticks}</div></div>'

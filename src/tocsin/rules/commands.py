@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tocsin.findings import Rule
 from tocsin.rules import library
-from tocsin.rules.normalise import decoded, extension, file_name
+from tocsin.rules.normalise import decoded, file_name
 from tocsin.rules.points import FLAGGING, diminishing
 from tocsin.rules.sigma.compiled import About
 from tocsin.rules.sigma.records import Block
@@ -49,7 +49,7 @@ def _starts(text: str) -> Iterator[tuple[str, str]]:
     for command in dict.fromkeys([text.strip(), *map(str.strip, _NEXT_COMMAND.split(text))]):
         if "\n" not in command and (program := _PROGRAM.match(command)):
             image = program[1] or program[2]
-            image += "" if extension(file_name(image)) else ".exe"
+            image += "" if "." in file_name(image) else ".exe"
             # A bare name is found on the path, which begins in Windows' own folder.
             yield image if "\\" in image else f"C:\\Windows\\System32\\{image}", command
 

@@ -17,7 +17,11 @@ _PRIVATE_ENDINGS = (".local", ".internal", ".lan", ".corp", ".home.arpa")
 def short_name(name: str) -> str:
     """Event logs give `ws-07.corp.example` where counters give `WS-07`."""
     name = name.lower().strip("\\")
-    return name if name.replace(".", "").isdigit() or ":" in name else name.partition(".")[0]
+    return name if is_address(name) else name.partition(".")[0]
+
+
+def is_address(name: str) -> bool:
+    return name.replace(".", "").isdigit() or ":" in name
 
 
 def machines(finding: Finding) -> list[str]:

@@ -1,8 +1,7 @@
 """A case as a story: who was affected, and what happened in which order."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
-from itertools import product
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from tocsin import attack
@@ -14,6 +13,7 @@ from tocsin.scanner import sides
 _MOST_CHAPTERS = 12
 _MOST_LISTED = 50
 _MOST_IN_A_TITLE = 5
+_SAME_MOMENT = timedelta(minutes=5)
 _LAST = datetime.max.replace(tzinfo=UTC)
 
 
@@ -31,7 +31,6 @@ class Brief(NamedTuple):
     attack: list[str]
     machines: list[str]
     accounts: list[str]
-    private: list[str]
     outside: list[str]
 
     @classmethod
@@ -40,10 +39,18 @@ class Brief(NamedTuple):
         # Without a machine, the title alone would not say which message or file is meant.
         what = finding.title if machines else f"{finding.title}: {finding.subject[:160]}"
         return cls(
-            *(finding.id, finding.kind, finding.parent is not None, finding.verdict, finding.rank),
-            *(finding.start, finding.end, what, finding.attack, machines, finding.entities.users),
-            list(filter(sides.is_private, finding.entities.addresses)),
-            [*sides.outside_domains(finding), *sides.outside_addresses(finding)],
+            id=finding.id,
+            kind=finding.kind,
+            is_part=finding.parent is not None,
+            verdict=finding.verdict,
+            rank=finding.rank,
+            start=finding.start,
+            end=finding.end,
+            what=what,
+            attack=finding.attack,
+            machines=machines,
+            accounts=finding.entities.users,
+            outside=[*sides.outside_domains(finding), *sides.outside_addresses(finding)],
         )
 
 
@@ -76,19 +83,25 @@ def _distinct(lists: Iterable[list[str]]) -> list[str]:
 
 
 def _names_of_addresses(briefs: Sequence[Brief], aliases: Mapping[str, list[str]]) -> dict[str, str]:
-    """An address is a named machine's if the user says so, or if that machine's own log has it and both call one peer.
+    """An address is a named machine's if the user says so, or if a log and the traffic tell of the same call.
 
-    A log also has the addresses that a machine attacked, but those do not share its outside peer with it.
+    They do when one named machine and one address alone call a peer, and the traffic begins when the log says.
     """
-    in_logs = {
-        (address, peer): brief.machines[0]
-        for brief in briefs
-        if len(brief.machines) == len(brief.private) == 1 and brief.machines != brief.private
-        for address, peer in product(brief.private, brief.outside)
-    }
-    pairs = (pair for brief in briefs if in_logs for pair in product(brief.machines, brief.outside))
-    found = {pair[0]: in_logs[pair] for pair in pairs if pair in in_logs}
+    callers: dict[str, dict[str, Brief]] = {}
+    for brief in briefs:
+        for peer in brief.outside if brief.start else ():
+            callers.setdefault(peer, {}).update(dict.fromkeys(brief.machines, brief))
+    found = {}
+    for pair in (pair for pair in callers.values() if len(pair) == 2):
+        name, address = sorted(pair, key=sides.is_private)
+        if sides.is_private(address) and not sides.is_address(name) and _begins_during(pair[address], pair[name]):
+            found[address] = name
     return found | {address: name for name, addresses in aliases.items() for address in addresses}
+
+
+def _begins_during(traffic: Brief, logged: Brief) -> bool:
+    begin, start, end = (instant(time or "") for time in (traffic.start, logged.start, logged.end or logged.start))
+    return start - _SAME_MOMENT <= begin <= end + _SAME_MOMENT
 
 
 def _title(wholes: Sequence[Brief], machines: list[str], accounts: list[str]) -> str:

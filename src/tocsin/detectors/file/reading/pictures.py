@@ -27,7 +27,9 @@ def add_codes(open_picture: Callable[[], Image.Image], holdings: Holdings) -> No
             return
         if picture.has_transparency_data:
             picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-        codes = zxingcpp.read_barcodes(picture.convert("L"), formats=zxingcpp.BarcodeFormat.QRCode)
+        codes = zxingcpp.read_barcodes(
+            picture.convert("L"), formats=zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode)
+        )
     except Exception:  # Each decoder has errors of its own.
         holdings.faults.append("a picture is damaged, so it was not searched for QR codes")
         return

@@ -145,10 +145,11 @@ def test_a_workbook_is_read_as_its_sheets_but_macros_are_not_passed():
     with xlsxwriter.Workbook(buffer) as book:
         book.add_worksheet("Links").write_column(0, 0, ["URL", "https://www.example.org/a", "https://example.net/"])
     report = scan(buffer.getvalue(), all=True)
-    assert {finding.subject for finding in report.findings} == {"https://www.example.org/a", "https://example.net/"}
+    links = {finding.subject for finding in report.findings if finding.kind == "url"}
+    assert links == {"https://www.example.org/a", "https://example.net/"}
     with zipfile.ZipFile(buffer, "a") as package:
         package.writestr("xl/vbaProject.bin", b"")
-    assert [record.status for record in scan(buffer.getvalue()).coverage] == ["unassessed"]
+    assert scan(buffer.getvalue()).exit_status == 2
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and named pipes")

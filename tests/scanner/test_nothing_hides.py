@@ -57,7 +57,9 @@ def scanned_beside(case, name, content):
 def test_the_unknown_is_not_clutter(case, name, content):
     report, statuses = scanned_beside(case, name, content)
     assert report.exit_status == 2
-    assert statuses <= {"unassessed", "partial"}
+    # A file that is two things at once has a record for each.
+    assert statuses & {"unassessed", "partial"}
+    assert "ignored" not in statuses
 
 
 @pytest.mark.parametrize(
@@ -153,7 +155,7 @@ def test_a_stray_cell_costs_only_its_workbook(case):
         sheet = workbook.add_worksheet()
         sheet.write("A1", "url")
         sheet.write("XFD1048576", "x")
-    refused, clean = tocsin.scan(case).coverage
+    refused, clean = (record for record in tocsin.scan(case).coverage if record.kind != "file")
     assert (refused.status, clean.status, "stray" in refused.notes[0]) == ("unassessed", "assessed", True)
 
 

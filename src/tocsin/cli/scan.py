@@ -45,7 +45,7 @@ def command(
 
     def records(out: IO[str]) -> Iterator[Record]:
         with closing(shared.ProgressBar("Scanning", wanted=not streams_to_terminal)) as bar:
-            for record in scanner.scan(*inputs, progress=bar, outputs=[out.fileno(), *filter(None, [output])]):
+            for record in scanner.scan(*inputs, progress=bar, outputs=[*_descriptors(out), *filter(None, [output])]):
                 tally.add(record)
                 if not report_on_screen and isinstance(record, Coverage) and record.status in ("partial", "unassessed"):
                     logging.getLogger("tocsin").warning("%s", shortfall(record).replace("\n      ", "; "))
@@ -65,3 +65,11 @@ def command(
     if tally.exit_status == 2 and not tally.fell_short and not report_on_screen:
         logging.getLogger("tocsin").warning("nothing was assessed: no input is of a known kind")
     raise typer.Exit(tally.exit_status)
+
+
+def _descriptors(stream: IO[str]) -> list[int]:
+    """A program that calls the command line may have put a buffer in place of standard output."""
+    try:
+        return [stream.fileno()]
+    except OSError:
+        return []

@@ -28,6 +28,7 @@ _NETWORK = re.compile(r"([\d.]+|[0-9a-f.]*:[0-9a-f:.]*:[0-9a-f.]*)(/\d+)?", re.I
 _DECORATION = re.compile(r"^\*?\.|\s+[#;].*")
 # The addresses that hosts files block with, and those of their usual first lines.
 _HOSTS_LINE = re.compile(r"(?:0\.0\.0\.0|127\.[\d.]+|255\.[\d.]+|::1?|f[ef]\w\w::\S*)\s+(.+)")
+_SIGNER = re.compile(r"signer:\s*(.+)", re.IGNORECASE)
 _HEADINGS = HEADINGS | {"ip", "ips", "address", "addresses", "network", "networks", "cidr", "hash", "hashes"}
 
 
@@ -45,6 +46,10 @@ class Listing(NamedTuple):
         finding.verdict, finding.title, finding.false_alarms = "malicious", title, None
 
 
+class Signer(NamedTuple):
+    name: str
+
+
 class Lists:
     """A domain covers its subdomains, a link the paths below it, and a network its addresses.
 
@@ -54,6 +59,7 @@ class Lists:
     def __init__(self, allow: Iterable[str], block: Iterable[str]) -> None:
         self._links: dict[str, list[tuple[str, Listing]]] = {}
         self._hashes: dict[str, Listing] = {}
+        self._signers: dict[str, Listing] = {}
         # By IP version and number of host bits, and then by prefix.
         self._networks: dict[tuple[int, int], dict[int, Listing]] = {}
         for blocked, paths in ((False, allow), (True, block)):
@@ -67,8 +73,10 @@ class Lists:
     def of(cls, options: ScanOptions) -> Self:
         return cls(options.of(ListOptions).allow, options.of(ListOptions).block)
 
-    def _add(self, entry: Link | Network | str, blocked: bool) -> None:
-        if isinstance(entry, str):
+    def _add(self, entry: Link | Network | Signer | str, blocked: bool) -> None:
+        if isinstance(entry, Signer):
+            self._signers[entry.name] = Listing(blocked, f"The signer {entry.name}")
+        elif isinstance(entry, str):
             self._hashes[entry] = Listing(blocked, entry)
         elif not isinstance(entry, Link):
             bits = entry.max_prefixlen - entry.prefixlen
@@ -118,6 +126,13 @@ class Lists:
         """For the hashes of one thing, in hex."""
         return max(filter(None, (self._hashes.get(digest.lower()) for digest in digests)), default=None)
 
+    @property
+    def names_signers(self) -> bool:
+        return bool(self._signers)
+
+    def find_signer(self, name: str) -> Listing | None:
+        return self._signers.get(name)
+
     def find_content(self, data: bytes) -> Listing | None:
         """Hashes `data` only in the ways that the lists use. MD5 and SHA-1 can be forged, and so only block."""
         digests = [hashlib.new(name, data, usedforsecurity=False).hexdigest() for name in self._algorithms]
@@ -125,7 +140,7 @@ class Lists:
         return listing if listing and listing.blocked else self.find_hash(*(one for one in digests if len(one) == 64))
 
 
-def _entries(path: str) -> Iterator[Link | Network | str]:
+def _entries(path: str) -> Iterator[Link | Network | Signer | str]:
     """A string is a hash, in lower case."""
     source = Source(path, Path(path))
     try:
@@ -133,6 +148,9 @@ def _entries(path: str) -> Iterator[Link | Network | str]:
         is_loose = bool(_HASH.search(source.head_text)) and not _indicator_layout(source)
         for number, line in enumerate(map(str.strip, _lines(source)), 1):
             if not line or line[0] in "#;" or key(line) in _HEADINGS:
+                continue
+            if signer := _SIGNER.fullmatch(line):
+                yield Signer(signer[1])
                 continue
             line = _DECORATION.sub("", line)
             try:

@@ -1,10 +1,12 @@
 """Every form of mail gives the same message. The hosts are made up, and never requested."""
 
 import base64
+import io
 import struct
 
 import pytest
 from compressed_rtf import compress
+from PIL import Image
 
 import tocsin
 from tests.compound_file import compound_file
@@ -117,7 +119,8 @@ def test_a_maildir(mail, tmp_path):
 
 
 def test_an_attachment_that_was_not_assessed_makes_the_message_partial(scan, mail):
-    report = scan(mail(attachments=[("data.bin", bytes(range(256))), ("logo.png", b"\x89PNG\r\n\x1a\n" + bytes(50))]))
+    Image.new("L", (80, 80)).save(logo := io.BytesIO(), "PNG")
+    report = scan(mail(attachments=[("data.bin", bytes(range(256))), ("logo.png", logo.getvalue())]))
     assert {record.source: record.status for record in report.coverage} == {
         "mail": "partial",
         "mail!data.bin": "unassessed",

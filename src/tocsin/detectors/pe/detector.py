@@ -98,9 +98,18 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
         if listing and not listing.blocked:
             first.coverage.note("its SHA-256 is on the --allow list")
             return
+        listing = listing or self._listed_signer(specimen)
+        if listing and not listing.blocked:
+            first.coverage.note(f"its signature is valid. {listing.reason}")
+            return
         if specimen.program and specimen.program.missing_bytes:
             first.coverage.fall_short(f"it is cut off: its last {specimen.program.missing_bytes:,} bytes are missing")
         yield Sighting(specimen, [part.coverage for part in recording.parts], listing)
+
+    def _listed_signer(self, specimen: Specimen) -> Listing | None:
+        """Anyone can write a name into a certificate, so only a valid signature counts."""
+        signature = verify(specimen.data) if specimen.program and self._lists.names_signers else None
+        return self._lists.find_signer(signature.signer or "") if signature and signature.state == "valid" else None
 
     def features(self, batch: Sighting | list[Record]) -> pl.DataFrame:
         import polars as pl

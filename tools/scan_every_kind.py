@@ -9,11 +9,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-KINDS = {"url", "pe", "trace", "network", "metrics", "events", "table"}
+KINDS = {"url", "mail", "file", "pe", "trace", "network", "metrics", "events", "table"}
+# Where pip made no script, as under Wine, the module is the command.
+SCRIPT = Path(sys.executable).with_name("tocsin")
+COMMAND = [SCRIPT] if SCRIPT.exists() else [sys.executable, "-m", "tocsin"]
 
 
 def tocsin(*arguments):
-    done = subprocess.run([Path(sys.executable).with_name("tocsin"), *arguments], capture_output=True, text=True)
+    done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8")
     assert done.returncode in (0, 1), done.stderr
     return done.stdout
 
@@ -36,7 +39,8 @@ def main(examples):
         Path("programs", label).mkdir(parents=True, exist_ok=True)
         shutil.copy(program, Path("programs", label))
 
-    kinds = assessed(examples)
+    Path("logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"><a href="https://www.example.org/"/></svg>')
+    kinds = assessed(examples, "logo.svg")
     for kind, data, *options in (
         ("table", "rows.csv", "--label", "label"),
         ("trace", "calls.csv", "--label", "label"),

@@ -6,6 +6,7 @@ from benchmarks.harness import SHARED, programs
 from tocsin.detectors.base import Part, Recording
 from tocsin.detectors.pe import views
 from tocsin.detectors.pe.judging import evidence
+from tocsin.detectors.pe.judging.signature import verify
 from tocsin.detectors.pe.reading.rows import read_rows, vectorised
 from tocsin.detectors.pe.reading.specimen import read_specimen
 from tocsin.detectors.pe.recognise import recognise
@@ -26,7 +27,7 @@ def exercise(data: bytes) -> None:
         views.observe(specimen, ("opcodes", "imports", "listing", "callgraph", "image"))
         records = [specimen.program.record] if specimen.program else []
         if specimen.program:
-            evidence.details(specimen.program)
+            evidence.details(specimen.program, verify(data))
             evidence.pictures(specimen.program, data)
     for features in (COMPACT, EMBER2024):
         vectorised(features, records)

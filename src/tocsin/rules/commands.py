@@ -16,6 +16,8 @@ _PROGRAM = re.compile(r'[\s@(]*(?:"([^"]+)"|([a-zA-Z]:\\[^"/]{1,260}?\.(?i:exe)\
 _NEXT_COMMAND = re.compile(
     r'[\r\n&|;]+|(?<=\s)/[ckr]\s+"?(?![a-z]:\\)|(?<=\s)/[ckr]\s|\b(?:start(?: "")?|call)\s', re.I
 )
+# A script's expressions, such as `[Net.Dns]::Resolve(`, name no file, and are the shell's own work.
+_NO_PROGRAM = re.compile(r"^\$|::|[*<>=]|: ")
 _START, _SCRIPT = {"image": 0, "commandline": 1}, {"scriptblocktext": 0}
 
 
@@ -49,6 +51,7 @@ def _starts(text: str) -> Iterator[tuple[str, str]]:
     for command in dict.fromkeys([text.strip(), *map(str.strip, _NEXT_COMMAND.split(text))]):
         if "\n" not in command and (program := _PROGRAM.match(command)):
             image = program[1] or program[2]
+            image = "cmd" if _NO_PROGRAM.search(image) else image
             image += "" if "." in file_name(image) else ".exe"
             # A bare name is found on the path, which begins in Windows' own folder.
             yield image if "\\" in image else f"C:\\Windows\\System32\\{image}", command

@@ -7,9 +7,50 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_ROUND_SECONDS = 0.02
+_REPEAT_SECONDS = 0.5
+
 
 class OutOfTime(BaseException):
     """Not an `Exception`, because parsers catch those and carry on."""
+
+
+class _Sentry:
+    """One thread watches every deadline, as one each would cost more than scanning a small file. It ends when idle."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._deadlines: dict[tuple[int, object], float] = {}
+        self._thread: threading.Thread | None = None
+
+    def add(self, key: tuple[int, object], deadline: float) -> None:
+        """`key` begins with the thread to interrupt."""
+        with self._lock:
+            self._deadlines[key] = deadline
+            # A forked process has its parent's thread object, and not the thread.
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._patrol, daemon=True)
+                self._thread.start()
+
+    def remove(self, key: tuple[int, object]) -> None:
+        with self._lock:
+            self._deadlines.pop(key, None)
+
+    def _patrol(self) -> None:
+        while True:
+            time.sleep(_ROUND_SECONDS)
+            with self._lock:
+                if not self._deadlines:
+                    self._thread = None
+                    return
+                now = time.monotonic()
+                for key in [key for key, deadline in self._deadlines.items() if deadline <= now]:
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(key[0]), ctypes.py_object(OutOfTime))
+                    # A bare `except` swallows it, so keep on.
+                    self._deadlines[key] = now + _REPEAT_SECONDS
+
+
+_SENTRY = _Sentry()
 
 
 class Watchdog:
@@ -23,25 +64,12 @@ class Watchdog:
         if math.isinf(self._left):
             yield
             return
-        thread = ctypes.c_ulong(threading.get_ident())
-        finished, lock = threading.Event(), threading.Lock()
-
-        def interrupt() -> None:
-            wait = min(self._left, threading.TIMEOUT_MAX)
-            while not finished.wait(wait):
-                with lock:
-                    if not finished.is_set():
-                        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(OutOfTime))
-                # A bare `except` swallows it, so keep on.
-                wait = 0.5
-
         if self._left <= 0:
             raise OutOfTime
-        started = time.monotonic()
+        key, started = (threading.get_ident(), self), time.monotonic()
         try:
-            threading.Thread(target=interrupt, daemon=True).start()
+            _SENTRY.add(key, started + self._left)
             yield
         finally:
-            with lock:
-                finished.set()
+            _SENTRY.remove(key)
             self._left -= time.monotonic() - started

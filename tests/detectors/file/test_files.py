@@ -220,3 +220,8 @@ def test_scores_equal_the_reference_extractors(shared, tmp_path):
         [expected[one.details["sha256"]] for one in known], abs=1e-9
     )
     assert not any(one.flagged for one in known)
+
+
+def test_a_static_member_is_no_alternate_data_stream():
+    script = tocsin.Source("a.ps1", b"$page = Invoke-WebRequest $address\n[System.IO.FileShare]::ReadWrite\n")
+    assert "alternate" not in str(tocsin.scan(script, all=True).findings)

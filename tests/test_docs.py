@@ -51,6 +51,20 @@ def test_scanning(run_documented, tmp_path, monkeypatch, capsys):
     assert "suspicious 10.0.0.7" in capsys.readouterr().out
 
 
+def test_the_walk_through_tunes_out_the_scan_alone(run_documented, tmp_path):
+    page = (ROOT / "docs/walk-through.md").read_text()
+    (tmp_path / "known.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    run_documented("docs/walk-through.md", tmp_path)
+    timeline = (tmp_path / "timeline.csv").read_text()
+    assert ("Regular calls" in timeline, "Scan of" in timeline) == (True, False)
+
+
+def test_files(run_documented, tmp_path):
+    (tmp_path / "my-rules").mkdir()
+    (tmp_path / "my-rules/a.yar").write_text('rule overdue { strings: $a = "overdue" condition: $a }')
+    run_documented("docs/file.md", tmp_path)
+
+
 def test_network(run_documented, tmp_path):
     (tmp_path / "last-week").mkdir()
     (tmp_path / "last-week/conn.log").write_text(log(browsing(["10.0.0.5", "10.0.0.7"], 500, hours=8, seed=3)))

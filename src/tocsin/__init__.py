@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tocsin.scanner.report import Report
     from tocsin.scanner.scanner import Scanner, scan
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Case", "Coverage", "Finding", "Reason", "Report", "Scanner", "Source", "TocsinError", "scan"]
 
 _HOMES = {

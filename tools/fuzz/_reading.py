@@ -3,19 +3,19 @@
 import gzip
 
 from benchmarks.harness import SHARED
-from tocsin.detectors import KINDS, recogniser
+from tocsin import Scanner
+from tocsin.detectors import KINDS
 from tocsin.detectors.base import Part, Recording
 from tocsin.findings import Coverage
 from tocsin.intake.source import Source
-from tocsin.options import ScanOptions
 
 _DETECTORS = {}
 
 
 def assess(kind: str, data: bytes, **options) -> None:
     source = Source("input", data)
-    if data and (format := recogniser(kind).recognise(source, True)):
-        detector = _DETECTORS.get(kind) or _DETECTORS.setdefault(kind, KINDS[kind].detector(ScanOptions(**options)))
+    if data and (format := KINDS[kind].recogniser.recognise(source, True)):
+        detector = _DETECTORS.get(kind) or _DETECTORS.setdefault(kind, Scanner(**options).assessor.detector(kind))
         for batch in detector.read(Recording(kind, [Part(source, format, Coverage(kind=kind, source="input"))])):
             list(detector.findings(batch))
 

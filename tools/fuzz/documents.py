@@ -14,7 +14,7 @@ def seeds():
     import building
 
     yield building.shortcut(r"C:\Windows\System32\cmd.exe", "/c echo hello")
-    yield building.word(outside={"attachedTemplate": "https://example.org/a.dotm"})
+    yield building.word(outside=("attachedTemplate", "https://example.org/a.dotm"))
     yield building.pdf(attachment=("note.txt", b"hello"))
     yield rb"{\rtf1{\field{\*\fldinst HYPERLINK https://example.org/}}{\object{\*\objdata 01050000}}}"
     yield b'<svg xmlns="http://www.w3.org/2000/svg"><a href="https://example.org/"/><script>f(1)</script></svg>'

@@ -1,6 +1,7 @@
 """The `tocsin` command: its table of subcommands, its messages and how it ends."""
 
 import importlib
+import io
 import logging
 import os
 import signal
@@ -72,6 +73,9 @@ def build() -> typer.Typer:
 def main() -> None:
     """Any failure ends with status 2, because 1 means that something was flagged."""
     collect_seldom()
+    # Windows would write a pipe in the local code page.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     # Unwinding removes unpacked evidence and unfinished outputs, which dying at once would leave behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     _log.addHandler(_Messages())

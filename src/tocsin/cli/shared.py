@@ -1,7 +1,6 @@
 """Options and output handling that several commands have in common."""
 
 import inspect
-import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -54,8 +53,6 @@ def _parameter(option: Declared) -> inspect.Parameter:
 def output_stream(path: Path | None) -> Iterator[IO[str]]:
     """Standard output, or a file that appears only once it is whole."""
     if path is None or str(path) == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
         yield sys.stdout
         sys.stdout.flush()
         return

@@ -23,7 +23,11 @@ class ProcessMeter:
 
     def look(self) -> None:
         now, wall = {}, time.time()
-        for process in psutil.process_iter(["name", "cpu_times", "create_time"]):
+        try:
+            processes = list(psutil.process_iter(["name", "cpu_times", "create_time"]))
+        except (OSError, RuntimeError, psutil.Error):  # An alert is worth more than the names in it.
+            processes = []
+        for process in processes:
             # On Windows, process 0 stands for idle time.
             if (times := process.info["cpu_times"]) and process.pid:
                 label = f"{process.info['name']} (pid {process.pid})"

@@ -1,5 +1,6 @@
 """Checks an installed tocsin, with no extra: `python scan_every_kind.py EXAMPLES`. It needs TOCSIN_TEST_PROGRAMS."""
 
+import contextlib
 import json
 import os
 import random
@@ -55,6 +56,5 @@ def main(examples):
 
 if __name__ == "__main__":
     examples = Path(sys.argv[1]).resolve()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         main(examples)

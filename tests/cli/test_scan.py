@@ -85,7 +85,7 @@ def test_a_file_that_can_carry_an_attack_is_not_clutter(cli, clean_log, carrier)
         (clean_log.parent / name).write_text(content)
     run = cli("scan", clean_log.parent)
     assert run.status == 2
-    assert "no detector" in run.stdout
+    assert {"macro": "macros", "script": "a script", "pdf": "cut off"}[carrier] in run.stdout
 
 
 def test_a_folder_with_nothing_to_assess_exits_2(cli, tmp_path):

@@ -221,3 +221,11 @@ def test_a_restart_repeats_nothing_from_a_log_longer_than_the_window(tmp_path, m
     # Nor has one that was taken for the wrong kind.
     assert watched(kind="table") == []
     assert len(watched()) == 610
+
+
+def test_a_failure_to_list_processes_loses_only_their_names(monkeypatch):
+    def refuse(*_):
+        raise OSError("not supported")
+
+    monkeypatch.setattr("psutil.process_iter", refuse)
+    assert ProcessMeter().busiest() == []

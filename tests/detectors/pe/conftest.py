@@ -20,6 +20,6 @@ def corpus(benign_programs):
 
 
 @pytest.fixture(scope="session")
-def program(corpus):
+def signed_program(corpus):
     """A small signed x64 program with imports."""
     return next(row["path"] for row in corpus if (row["signed"], row["arch"], row["dotnet"]) == ("1", "x64", "0"))

@@ -34,16 +34,16 @@ def test_scores_equal_the_reference(shared, benign_programs, ember_model):
     assert compared >= 200
 
 
-def test_a_finding_has_the_models_score_its_reasons_and_the_evidence(program, ember_model):
-    (finding,) = tocsin.scan(program, model=ember_model, all=True).findings
-    data = program.read_bytes()
+def test_a_finding_has_the_models_score_its_reasons_and_the_evidence(signed_program, ember_model):
+    (finding,) = tocsin.scan(signed_program, model=ember_model, all=True).findings
+    data = signed_program.read_bytes()
     row = EMBER2024.vectorise([extract(data).record])
     assert finding.score == lightgbm.Booster(model_file=ember_model).predict(row)[0]
     assert finding.verdict == "unflagged"
     assert finding.details["sha256"] == hashlib.sha256(data).hexdigest() == finding.entities.hashes[0]
     assert finding.details["imphash"] == pefile.PE(data=data).get_imphash()
     assert finding.details["signer"] in finding.details["evidence"][0]
-    assert "not verified" in finding.details["evidence"][0]
+    assert "revocation was not checked" in finding.details["evidence"][0]
     assert len(finding.reasons) == 5
     assert all(reason.weight < 0 for reason in finding.reasons)
 
@@ -93,28 +93,28 @@ def test_without_a_model_the_evidence_is_shown_and_the_file_is_unassessed(cli, p
 @pytest.mark.parametrize(
     ("kept", "status", "cause"), [(100, "unassessed", "not a readable"), (5000, "partial", "cut off")]
 )
-def test_a_truncated_program_names_the_cause(program, ember_model, kept, status, cause):
-    report = tocsin.scan(Source("cut.exe", program.read_bytes()[:kept]), model=ember_model)
+def test_a_truncated_program_names_the_cause(program, alarmist_model, kept, status, cause):
+    report = tocsin.scan(Source("cut.exe", program.read_bytes()[:kept]), model=alarmist_model)
     assert report.coverage[0].status == status
     assert cause in report.coverage[0].notes[0]
 
 
-def test_damaged_programs_end_in_a_result_or_a_cause(program, ember_model):
+def test_damaged_programs_end_in_a_result_or_a_cause(program, alarmist_model):
     data = program.read_bytes()
     spans = structures(data)
     copies = [Source(str(seed), damaged(data, spans, seed)) for seed in range(150)]
-    report = tocsin.scan(*copies, model=ember_model, jobs=1)
+    report = tocsin.scan(*copies, model=alarmist_model, jobs=1)
     assert len(report.coverage) == len(copies)
     assert not [note for coverage in report.coverage for note in coverage.notes if "unexpected" in note]
 
 
-def test_a_hung_parser_is_stopped(program, ember_model, monkeypatch):
+def test_a_hung_parser_is_stopped(program, alarmist_model, monkeypatch):
     def spin(self):
         while True:
             pass
 
     monkeypatch.setattr(pefile.PE, "parse_rich_header", spin)
-    (coverage,) = tocsin.scan(program, model=ember_model, time_limit=0.3).coverage
+    (coverage,) = tocsin.scan(program, model=alarmist_model, time_limit=0.3).coverage
     assert coverage.status == "unassessed"
     assert "longer than the limit" in coverage.notes[0]
 

@@ -43,6 +43,8 @@ def read_zipped(content: bytes, holdings: Holdings) -> None:
         entries = [entry for entry in package.infolist() if entry.file_size]
         if len(entries) > MOST_OBJECTS or sum(entry.file_size for entry in entries) > DOCUMENT_BYTES:
             raise InputError(f"it expands past the limit of {limits.size_text(DOCUMENT_BYTES)} for a document")
+        if any(name.lower().endswith("vbaproject.bin") for name in package.namelist()):
+            holdings.code.append("macros")
         for entry in entries:
             name = entry.filename
             if _MEDIA.search(name) and not holdings.is_enclosed and not name.endswith(".svg"):

@@ -245,3 +245,11 @@ class TestOnUnix:
         command = ["sh", "-c", 'ulimit -f 512; exec "$0" -m tocsin scan "$1"', sys.executable, case]
         done = subprocess.run(command, capture_output=True, text=True)
         assert (done.returncode, "cannot write to the temporary folder" in done.stdout) == (2, True)
+
+
+@pytest.mark.parametrize("later", ["plain", '"quoted, too"', '"two\nlines"'])
+def test_a_stray_quote_swallows_no_row(later):
+    lure = "https://paypal.com.account-verify.secure-login.example/signin/update.php"
+    table = f'url,note\nhttps://www.example.org/a,"oops\n{lure},x\nhttps://www.example.org/b,{later}\n'
+    report = tocsin.scan(tocsin.Source("links.csv", table.encode()))
+    assert ([finding.subject for finding in report.findings], report.coverage[0].read) == ([lure], 3)

@@ -1,6 +1,5 @@
 """Delimited text as polars frames of strings, and strings as numbers."""
 
-import csv
 import io
 from collections.abc import Collection, Iterator
 
@@ -9,6 +8,7 @@ import polars as pl
 from tocsin.errors import InputError
 from tocsin.findings import Coverage
 from tocsin.intake import limits
+from tocsin.intake.csv_records import csv_records
 from tocsin.intake.layout import Layout
 from tocsin.intake.source import Source
 
@@ -68,7 +68,7 @@ def parse_block(
     except pl.exceptions.PolarsError:
         # People write stray quotes, and a space before an opening one. polars refuses those, and with
         # `ignore_errors` it drops rows without a word. The csv module alone is too slow for every block.
-        records = csv.reader(io.StringIO(ruler + block), delimiter=separator, skipinitialspace=True)
+        records = csv_records(io.StringIO(ruler + block), separator)
         padding = [""] * len(names)
         rows = [(record + padding)[: len(names)] for record in records]
         frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")

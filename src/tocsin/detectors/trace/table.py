@@ -10,6 +10,7 @@ from tocsin.detectors.base import Part
 from tocsin.detectors.trace.recognise import SEQUENCE_COLUMNS, count_apis
 from tocsin.detectors.trace.trace import Trace
 from tocsin.errors import InputError
+from tocsin.intake.csv_records import csv_records
 from tocsin.intake.layout import Layout, find_layout, key
 from tocsin.intake.source import Source
 
@@ -76,7 +77,7 @@ def read_table(part: Part, label: str | None = None, sequence: str | None = None
         )
 
     with part.source.open_text() as stream:
-        rows = csv.reader(islice(stream, columns.first_line, None), delimiter=separator, skipinitialspace=True)
+        rows = csv_records(islice(stream, columns.first_line, None), separator)
         try:
             for number, row in enumerate(filter(holds_a_trace, rows), 1):
                 if not (calls := list(filter(None, _BETWEEN_CALLS.split(" ".join(row[columns.calls]))))):

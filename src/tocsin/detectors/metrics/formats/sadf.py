@@ -1,6 +1,5 @@
 """`sadf -d` and `sadf -j`."""
 
-import csv
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ from tocsin.detectors.metrics.formats.documents import decoded
 from tocsin.detectors.metrics.formats.sysstat import Readings
 from tocsin.detectors.metrics.series import Series
 from tocsin.errors import InputError
+from tocsin.intake.csv_records import csv_records
 from tocsin.intake.layout import find_layout, key
 from tocsin.intake.times import parse_times
 from tocsin.options import ScanOptions
@@ -47,7 +47,7 @@ def _database_rows(part: Part) -> Iterator[tuple[str, str, dict[str, str]]]:
     if layout is None:
         raise InputError("its header was not found")
     names: list[str] = []
-    for record in csv.reader(part.source.lines(), delimiter=layout.separator, skipinitialspace=True):
+    for record in csv_records(part.source.lines(), layout.separator):
         cells = [cell.strip() for cell in record]
         fields = dict(zip(names, cells, strict=False))
         if _is_header(cells):

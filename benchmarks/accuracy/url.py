@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 
 import tocsin
-from benchmarks.accuracy.verdicts import learning_from_verdicts
 from benchmarks.harness import SHARED
 from tocsin.links.link import parse_or_none, registrable_domain
 from tocsin.training import train
@@ -55,12 +54,16 @@ def split(links: pl.DataFrame, feed: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     return training, pl.concat([legitimate, capped(phishing, PER_DOMAIN, "domain")])
 
 
-def tocsin_scores(training: pl.DataFrame, test: pl.DataFrame, folder: Path) -> pl.DataFrame:
+def trained(training: pl.DataFrame, folder: Path) -> Path:
     (feeds := folder / "feeds").mkdir()
     for (source, label), rows in training.group_by("source", "label"):
         rows.select("url", "label", "date").write_csv(feeds / f"{source}-{label}.csv")
     train("url", [str(feeds)], folder / "model")
-    report = tocsin.Report.of(tocsin.Scanner(model=folder / "model", all=True).scan_links(test["url"]))
+    return folder / "model"
+
+
+def scored(model: Path, test: pl.DataFrame) -> pl.DataFrame:
+    report = tocsin.Report.of(tocsin.Scanner(model=model, all=True).scan_links(test["url"]))
     found = {finding.subject: finding for finding in report.findings}
     return test.with_columns(
         score=pl.Series([found[url].score for url in test["url"]]),
@@ -84,8 +87,7 @@ def main() -> None:
     for feed in FEEDS:
         training, test = split(links, feed)
         with tempfile.TemporaryDirectory() as scratch:
-            test, peer = tocsin_scores(training, test, Path(scratch)), fraudurl_scores(test, Path(scratch))
-            lessons = list(learning_from_verdicts(test, Path(scratch))) if feed == "PhishTank" else []
+            test, peer = scored(trained(training, Path(scratch)), test), fraudurl_scores(test, Path(scratch))
         phishing = (test["label"] == "1").to_numpy()
         ours = caught(test["score"].to_numpy(), phishing)
         print(f"{feed}: at 1% false alarms tocsin catches {ours:.1%}, and fraudurl {caught(peer, phishing):.1%}")
@@ -99,7 +101,6 @@ def main() -> None:
         for name, rows in groups.items():
             flagged, malicious = (rows["verdict"] != "unflagged").mean(), (rows["verdict"] == "malicious").mean()
             print(f"  {name}: {len(rows):,} links, {flagged:.2%} flagged, {malicious:.2%} malicious", flush=True)
-        print(*lessons, sep="\n")
 
 
 if __name__ == "__main__":

@@ -3,11 +3,13 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tocsin
+from tocsin.models import modelfile
 from tocsin.training import TrainOptions, train
 
 WORDS = "garden river maple stone bakery school museum harbour bicycle library orchard meadow lantern timber".split()  # noqa: SIM905
@@ -66,9 +68,18 @@ def test_verdicts_teach_the_model_and_the_update_can_be_undone(start, cli):
     assert flagged_share(service, fresh) > 0.9
     assert flagged_share(service, ordinary(200, seed=4)) < 0.02
 
+    assert all(
+        each["false_alarms"]["rate"] <= 0.004 for each in service.check(*fresh) if each["verdict"] != "unflagged"
+    )
+
     status = service.client.get("/v1/models").json()[0]
     [same] = tocsin.scan(fresh[0], model=status["file"], all=True).findings
     assert service.check(fresh[0])[0]["score"] == pytest.approx(same.score, abs=1e-12)
+
+    learned = modelfile.load(Path(status["file"]))
+    for verdict, budget in (("suspicious", 0.004), ("malicious", 0.0005)):
+        assert budget / 2 < learned.calibration.rate(learned.manifest.thresholds[verdict]) <= budget
+    assert same.false_alarms.rate == learned.calibration.rate(same.score)
 
     service.process.kill()
     restarted = start(state=service.state)
@@ -89,7 +100,11 @@ def test_wrong_verdicts_are_not_promoted(start, lure, mistake):
         )
     else:
         judge(service, ordinary(150, seed=1), True)
-    assert update(service)["changed"] is False
+    outcome, status = update(service), service.client.get("/v1/models").json()[0]
+    assert outcome["changed"] is False
+    assert status["name"] in outcome["detail"]
+    assert f"{len(outcome['doubted'])} of the {status['verdicts']} " in outcome["detail"]
+    assert "Check them" in outcome["detail"]
 
 
 def test_drift_shows_when_scores_rise(service, lure):
@@ -137,3 +152,4 @@ def test_a_program_model_is_corrected_and_a_network_fine_tuned(start, program, t
     outcome = update(service, "pe")
     assert outcome["changed"], outcome
     assert [flagged(fill) > 0.5 for fill in (usual, known, new)] == [False, True, not was_flagged]
+    assert [finding["false_alarms"] for finding in scan(known, 2, seed=9)] == [None, None]

@@ -125,5 +125,5 @@ def _ask_service(server: str, kind: str, action: str, state: Path | None) -> Non
             outcome = json.load(reply)
     except (OSError, ValueError) as error:
         raise TocsinError(f"{url}: {getattr(error, 'reason', error)}") from error
-    print(visible(outcome["detail"]))
+    print(*map(visible, [outcome["detail"], *outcome.get("doubted", ())]), sep="\n")
     raise typer.Exit(0 if outcome["changed"] else 1)

@@ -18,6 +18,9 @@ def command(
     data: learning.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: Annotated[str | None, Option(metavar="NAME", help="`tocsin models methods` lists them.")] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="shipped|MODEL", help="Links and mail: adapt that model on a feed.")
+    ] = None,
     label: learning.Label = None,
     normal: learning.Normal = None,
     sequence: learning.Sequences = None,

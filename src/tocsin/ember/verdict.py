@@ -3,6 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -32,6 +33,8 @@ from tocsin.models.thresholds import Thresholds
 _FEATURE_SETS = {features.name: features for features in (EMBER2024, COMPACT)}
 # At the customary 0.5, the published model flags half of all ordinary executables.
 EMBER_THRESHOLDS = {"suspicious": 0.9, "malicious": 0.98}
+FINE_TUNED = "fine-tuned from"
+"""How a note on the card of such a model begins."""
 _MOST_REASONS = 5
 _COLUMNS_TO_TRY = 30
 
@@ -60,6 +63,7 @@ class VerdictModel(ABC):
     features: FeatureSet
     thresholds: dict[str, float]
     correction: Correction | None = None
+    is_fine_tuned = False
 
     @abstractmethod
     def score(self, row: Matrix) -> float: ...
@@ -82,6 +86,8 @@ class VerdictModel(ABC):
         if self.correction:
             score = float(probability(log_odds(score) + self.correction.shift(correction_features(row))[0]))
         thresholds = Thresholds.given(self.thresholds, *self._calibration(record), budget)
+        if self.correction or self.is_fine_tuned:  # No harmless programs are kept to measure the rates on again.
+            thresholds = replace(thresholds, calibration=None)
         flagged = score >= thresholds.suspicious
         shares: dict[str, float] = {}
         if flagged or explain_unflagged:
@@ -168,6 +174,7 @@ class TrainedModel(VerdictModel):
 
         self.predictor = Predictor.from_model(model)
         self.saved = model
+        self.is_fine_tuned = any(note.startswith(FINE_TUNED) for note in model.manifest.card.notes)
         self.name, self.thresholds = model.name, model.manifest.thresholds
         self.features = feature_set(model.manifest.features)
         self._column_numbers = {name: number for number, name in enumerate(self.features.columns)}

@@ -1,28 +1,56 @@
-"""A small linear correction to a frozen model's log-odds, learned from a few verdicts."""
+"""A small linear correction to a frozen model's log-odds, learned from verdicts or a feed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.errors import TocsinError
-from tocsin.learn.arrays import Floats
+from tocsin.learn.arrays import Floats, Matrix
 from tocsin.models import choice
 from tocsin.models.modelfile import Card, Manifest, Model
+from tocsin.models.thresholds import Thresholds
 
-_PENALTY = 0.5
 _ARRAYS = ("weights", "bias", "low", "high")
+
+
+class Lesson(NamedTuple):
+    """For each row, the base model's margin above its threshold, its probability of belonging there, and its weight."""
+
+    margins: Floats
+    wanted: Floats
+    weights: Floats
+    penalty: float
+
+    def solve(self, matrix: Matrix, rising: int) -> tuple[Floats, Floats]:
+        """Ridge logistic regression from the margins: the weights, of which the first `rising` are never negative,
+        and the bias.
+        """
+        from scipy.optimize import Bounds, minimize
+
+        def loss(values: Floats) -> tuple[float, Floats]:
+            corrected = self.margins + matrix @ values[:-1] + values[-1]
+            total = self.weights @ (np.logaddexp(0, corrected) - self.wanted * corrected)
+            errors = self.weights * (probability(corrected) - self.wanted)
+            gradient = np.append(errors @ matrix, errors.sum()) + self.penalty * values
+            return float(total + self.penalty * values @ values / 2), gradient
+
+        start = np.zeros(matrix.shape[1] + 1)
+        bounds = Bounds(np.where(np.arange(len(start)) < rising, 0, -np.inf), np.inf)
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}).x
+        return best[:-1], best[-1:]
 
 
 @dataclass(frozen=True)
 class Correction:
-    """`base` is the name of the model that it belongs to.
+    """`base` is the name of the model that it belongs to, and `saved` the file that it came from.
 
-    Each feature is held to the range that it had in the verdicts, so that no new value can swing a score far.
+    Each feature is held to the range that it had in the lesson, so that no new value can swing a score far. A hashed
+    correction has no ranges: a row lists the numbers of the weights that apply to it.
     """
 
     weights: Floats
@@ -30,33 +58,52 @@ class Correction:
     low: Floats
     high: Floats
     base: str
-    name: str = ""
+    saved: Model | None = None
+
+    @property
+    def name(self) -> str:
+        """For a finding's `model` field."""
+        return f"{self.base} with correction {self.saved.digest[:8]}" if self.saved else self.base
+
+    @property
+    def is_hashed(self) -> bool:
+        """See the class."""
+        return not self.low.size
 
     def shift(self, features: NDArray[Any]) -> Floats:
         """What to add to the base model's log-odds."""
+        if self.is_hashed:
+            return np.asarray(self.weights.take(features, mode="clip").sum(axis=1) + self.bias)
         return np.asarray(np.fmin(np.fmax(features, self.low), self.high) @ self.weights + self.bias)
 
+    def thresholds(self, base: Thresholds, budget: float | None) -> Thresholds:
+        """The base model's rates do not hold for corrected scores, so without rates of its own it has none."""
+        if self.saved and self.saved.calibration:
+            return Thresholds.of(self.saved, base.per, budget)
+        return replace(base, calibration=None)
+
     @classmethod
-    def fit(cls, features: NDArray[Any], margins: Floats, wanted: Floats, weights: Floats, base: str) -> Correction:
-        """Ridge logistic regression that starts from the base model's `margins` above its threshold.
-
-        `wanted` is each row's probability of belonging above it.
-        """
-        from scipy.optimize import minimize
-
-        scaled = np.nan_to_num(features).astype(np.float64)
-        low, high, centre = scaled.min(axis=0), scaled.max(axis=0), scaled.mean(axis=0)
+    def fit(cls, features: NDArray[Any], lesson: Lesson, base: str, rising: int = 0) -> Correction:
+        """The first `rising` features can only raise a score."""
+        rows = np.nan_to_num(features).astype(np.float64)
+        low, high, centre = rows.min(axis=0), rows.max(axis=0), rows.mean(axis=0)
         span = np.where(high > low, high - low, 1)
-        scaled = np.column_stack([(scaled - centre) / span, np.ones(len(scaled))])
+        weights, bias = lesson.solve((rows - centre) / span, rising)
+        return cls(weights / span, bias - centre / span @ weights, low, high, base)
 
-        def loss(coefficients: Floats) -> tuple[float, Floats]:
-            corrected = margins + scaled @ coefficients
-            total = weights @ (np.logaddexp(0, corrected) - wanted * corrected)
-            gradient = (weights * (probability(corrected) - wanted)) @ scaled
-            return float(total + _PENALTY * coefficients @ coefficients / 2), gradient + _PENALTY * coefficients
+    @classmethod
+    def fit_hashed(cls, codes: NDArray[np.integer], slots: int, lesson: Lesson, base: str, rising: bool) -> Correction:
+        """`codes` are below `slots`, and 0 stands for nothing."""
+        from scipy.sparse import csr_array
 
-        best = minimize(loss, np.zeros(scaled.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
-        return cls(best[:-1] / span, best[-1:] - centre / span @ best[:-1], low, high, base)
+        starts = np.arange(0, codes.size + 1, codes.shape[1])
+        matrix = csr_array(((codes.ravel() > 0).astype(float), codes.ravel(), starts), (len(codes), slots))
+        return cls.hashed(*lesson.solve(matrix, slots * rising), base)
+
+    @classmethod
+    def hashed(cls, weights: Floats, bias: Floats, base: str = "") -> Correction:
+        """See the class."""
+        return cls(weights, bias, np.empty(0), np.empty(0), base)
 
     def to_model(self, kind: str, card: Card) -> Model:
         """A file for `--model`, to be given beside the base model."""
@@ -67,8 +114,7 @@ class Correction:
     def from_model(cls, model: Model) -> Correction:
         """The inverse of `to_model`."""
         weights, bias, low, high = (model.arrays[name] for name in _ARRAYS)
-        base = model.manifest.settings["base"]
-        return cls(weights, bias, low, high, base, f"{base} with correction {model.digest[:8]}")
+        return cls(weights, bias, low, high, model.manifest.settings["base"], model)
 
     @classmethod
     def among(cls, paths: Iterable[str], kind: str, base: str) -> Correction | None:

@@ -37,7 +37,7 @@ class LinkJudge:
         given = choice.chosen(options.models, kind, FEATURE_VERSION, lambda model: model.method == METHOD)
         model = given or modelfile.load(SHIPPED)
         self._kind, self._judge = kind, NgramJudge(model, options.models)
-        self._thresholds, self.overrides = Thresholds.of(model, "link"), Overrides(options)
+        self._thresholds, self.overrides = self._judge.thresholds(model, "link"), Overrides(options)
 
     def judge(self, links: Sequence[Link]) -> list[JudgedLink]:
         if not links:

@@ -36,8 +36,11 @@ class ModelStatus(msgspec.Struct):
 
 
 class Outcome(msgspec.Struct):
+    """`doubted` has the ids of findings whose verdicts stand in the way of an update."""
+
     changed: bool
     detail: str
+    doubted: tuple[str, ...] = ()
 
 
 class LiveModels:
@@ -86,21 +89,23 @@ class LiveModels:
     def update(self, kind: str) -> Outcome:
         with self._changing:
             if (learner := self.learner(kind)) is None:
-                return Outcome(False, f"there is no {kind} model that can learn from verdicts")
+                return Outcome(
+                    False, f"No {kind} model that can learn is loaded. Start the service with one as --model"
+                )
             live = modelfile.load(self._files[kind]) if kind in self._files else None
             examples = self._store.reviewed_examples(learner.base), self._store.ordinary_examples(learner.base)
             try:
-                model, summary = decide(learner, live, *examples)
+                model, summary, doubted = decide(learner, live, *examples)
             except TocsinError as error:
-                return Outcome(False, f"Not updated: {error}")
+                return Outcome(False, f"Not updated ({learner.base}): {error}")
             if model is None:
-                return Outcome(False, f"Not updated: {summary}")
+                return Outcome(False, f"Not updated ({learner.base}): {summary}", doubted)
             self._folder.mkdir(exist_ok=True)
             model.save(draft := self._folder / "candidate")
             self._store.add_update(kind, learner.base, summary, draft.read_bytes())
             draft.unlink()
             self._swap(kind)
-            return Outcome(True, f"Updated: {summary}")
+            return Outcome(True, f"Updated ({learner.base}): {summary}")
 
     def roll_back(self, kind: str) -> Outcome:
         with self._changing:

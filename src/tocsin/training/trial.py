@@ -53,6 +53,8 @@ class Trial:
     calibration: Calibration | None
     threshold: float | None
     evaluation: metrics.Evaluation | None
+    held_back_scores: NDArray[np.float64]
+    """In the order of the plan's splits."""
 
 
 def run_trial(
@@ -97,7 +99,7 @@ def run_trial(
         evaluation.importances = getattr(fitted, "importances", dict)()
     if evaluation is not None:
         evaluation.training_seconds = training_seconds
-    return Trial(fitted, calibration, threshold, evaluation)
+    return Trial(fitted, calibration, threshold, evaluation, predictions.scores)
 
 
 def measure(method: str, fitted: Fitted, threshold: float | None, dataset: Dataset) -> metrics.Evaluation:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from tocsin.detectors import KINDS
+from tocsin.detectors.learning.adapting import BUDGET_FIGURES
 from tocsin.detectors.learning.trainer import Trainer, TrainOptions, trainer_for
 from tocsin.errors import TocsinError
 from tocsin.intake.layout import key
@@ -20,6 +21,7 @@ from tocsin.learn.data.giveaways import giveaways
 from tocsin.learn.metrics import Evaluation
 from tocsin.models import modelfile
 from tocsin.models.modelfile import Card, Model
+from tocsin.training.adapting import adapted, reference_from
 from tocsin.training.label_checks import adapt_for_testing, check_for_training, listed
 from tocsin.training.trial import Plan, Progress, Trial, measure, run_trial
 from tocsin.workers.cluster import training_on
@@ -43,7 +45,8 @@ def train(
         raise TocsinError(f"cannot write {output}: {'it is a folder' if output.is_dir() else 'no such folder'}")
     refuse_overwriting(output, [*inputs, *options.test, options.label or ""], lambda path: bool(modelfile.peek(path)))
     evaluation = None
-    if (model := trainer.baseline(inputs, options)) is None:
+    model = adapted(trainer, inputs, options) if options.start else trainer.baseline(inputs, options)
+    if model is None:
         plan, options = _plan(trainer, inputs, options, [options.method] if options.method else [])
         options = replace(options, method=options.method or trainer.default_method(plan.dataset, options))
         with training_on(options.scan.cluster):
@@ -197,11 +200,16 @@ def _finished(trainer: Trainer, inputs: Sequence[str], plan: Plan, trial: Trial,
     notes, figures = [*dataset.notes, *giveaways(dataset)], {}
     if trial.calibration is not None and trial.threshold is not None:
         model.calibration, manifest.thresholds["suspicious"] = trial.calibration, trial.threshold
-        figures["false alarms asked for"] = rate
+        figures[BUDGET_FIGURES["suspicious"]] = rate
         if trainer.malicious_rarity and not trial.calibration.shortfall(strict := rate / trainer.malicious_rarity):
             manifest.thresholds["malicious"] = max(trial.calibration.threshold(strict), trial.threshold)
-            figures["false alarms asked for, as malicious"] = strict
+            figures[BUDGET_FIGURES["malicious"]] = strict
         notes += filter(None, [trial.calibration.shortfall(rate)])
+        if trainer.trait_names and options.method == trainer.own_methods[0]:
+            held_back = dataset.take(np.concatenate([split.held_back for split in plan.splits]))
+            reference_from(trainer, held_back, trial.held_back_scores, options.seed).store_in(
+                model, trainer.trait_names
+            )
     if trial.evaluation is not None:
         figures |= {name: figure.value for name, figure in trial.evaluation.figures.items()}
         trial.evaluation.notes = notes

@@ -20,6 +20,8 @@ from tocsin.options import ScanOptions
 if TYPE_CHECKING:
     import polars as pl
 
+    from tocsin.detectors.learning.adapting import FeedLearner
+    from tocsin.detectors.learning.reference import Traits
     from tocsin.learn.data.dataset import Dataset, Fitted
     from tocsin.learn.data.splits import Split
     from tocsin.models.modelfile import Model
@@ -56,6 +58,8 @@ class TrainOptions:
     seed: int = 0
     scan: ScanOptions = field(default_factory=ScanOptions)
     """How evidence is read, as in a scan: time zone, local networks, counters, jobs, cluster and so on."""
+    start: str | None = None
+    """`--from`: the model to adapt, as a path or `shipped`."""
 
 
 _OPTIONS_OF_SOME_KINDS = ("sequences", "categories", "drop", "views", "features", "export")
@@ -87,6 +91,9 @@ class Trainer:
     """A model keeps a hash of at most this many training rows, so that `evaluate` can tell them from new ones."""
     malicious_rarity: ClassVar[float | None] = None
     """If given, `malicious` gets a threshold with this many times fewer false alarms than `suspicious`."""
+    trait_names: ClassVar[tuple[str, ...]] = ()
+    """A kind that has some can adapt models of its first method, and implements `traits` and `feed_learner`."""
+    reference_rows: ClassVar[int] = 100_000
 
     def own_options(self, options: TrainOptions) -> tuple[str, ...]:
         """Those of `_OPTIONS_OF_SOME_KINDS` that the kind reads. The others are refused."""
@@ -99,6 +106,16 @@ class Trainer:
     def refuse_row_options(self, options: TrainOptions) -> None:
         """For `baseline`, which has no rows to split, balance or select from."""
         _refuse_unused(options, _OPTIONS_FOR_ROWS, f"`train {self.kind}`, which learns from whole recordings")
+
+    def refuse_with_start(self, options: TrainOptions) -> None:
+        _refuse_unused(options, ("method", *_OPTIONS_FOR_ROWS), "--from, which keeps the model's own settings")
+
+    def traits(self, dataset: Dataset, *, anonymous: bool = False) -> Traits:
+        """What a model keeps of each row. Of `anonymous` ones, it must not even confirm a guess."""
+        raise NotImplementedError
+
+    def feed_learner(self, model: Model, budget: float | None) -> FeedLearner:
+        raise NotImplementedError
 
     def baseline(self, inputs: Sequence[str], options: TrainOptions) -> Model | None:
         """A finished model with its thresholds and card, or None to go through `load` and `fit`."""
@@ -128,6 +145,9 @@ class Trainer:
         """The method used without `--method`."""
         if dataset.labels is None:
             return methods.DEFAULTS["anomaly"]
+        if dataset.sequences:
+            # Sequences become far more columns than rows. Trees try each column, and a kernel only compares rows.
+            return "kernel-ridge"
         return "lightgbm" if dataset.harmless is None else methods.DEFAULTS["classifier"]
 
     def contenders(self, dataset: Dataset, options: TrainOptions) -> list[str]:

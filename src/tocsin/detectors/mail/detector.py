@@ -76,13 +76,15 @@ class MailDetector(Detector[Messages]):
             self._model = predictor.Predictor.from_model(model)
         self._thresholds = Thresholds.of(model, KIND.unit, KIND.budget(options))
         self._correction = Correction.among(options.models, KIND.name, model.name)
-        self._base_name = model.name
+        if self._correction:
+            self._thresholds = self._correction.thresholds(self._thresholds, KIND.budget(options))
+        self._saved = model
         self.model_name = self._correction.name if self._correction else model.name
 
     def learner(self) -> Learner:
         from tocsin.detectors.mail.adapting import MailLearner
 
-        return MailLearner(self._base_name, self._thresholds.suspicious, self._model)
+        return MailLearner(self._saved, self._model, KIND.budget(self.options))
 
     def read(self, recording: Recording) -> Iterator[Messages]:
         return examined_batches(recording.parts[0], self._examiner)
@@ -100,9 +102,9 @@ class MailDetector(Detector[Messages]):
         rows = as_rows([each.signs for each in batch.messages])
         scores, shifts = self._model.predict(rows).scores, np.zeros(len(rows))
         if self._correction:
-            from tocsin.detectors.mail.adapting import correction_features
+            from tocsin.detectors.mail.adapting import correction_features, traits_of
 
-            shifts = self._correction.shift(correction_features(batch.messages))
+            shifts = self._correction.shift(correction_features(traits_of(batch.messages)))
             scores = probability(log_odds(scores) + shifts)
         for at, examined in enumerate(batch.messages):
             finding = report.blank_finding(examined, self.model_name or "")

@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from tocsin.detectors import KIND_OF_LINKS
+from tocsin.detectors.learning.adapting import FeedLearner
 from tocsin.detectors.learning.labelled_files import table_labels
 from tocsin.detectors.learning.labels import HARMLESS_WORDS
+from tocsin.detectors.learning.reference import Traits
 from tocsin.detectors.learning.trainer import Trainer, TrainOptions, recordings_of, require_read
 from tocsin.detectors.mail import KIND
+from tocsin.detectors.mail.adapting import TRAITS, MailFeedLearner, traits_of
 from tocsin.detectors.mail.detector import examined_batches
 from tocsin.detectors.mail.judging.examine import Examined, Examiner
 from tocsin.detectors.mail.judging.model import CLASSES, METHOD, SIGNS, SignModel, as_rows
@@ -29,16 +32,19 @@ class MailTrainer(Trainer):
     own_methods = (METHOD,)
     default_false_alarms = 0.005
     malicious_rarity = 8
+    trait_names = TRAITS
+    reference_rows = 20_000
 
     def load(self, inputs: Sequence[str], options: TrainOptions) -> Dataset:
         """A campaign's messages stay on one side of every split."""
         examiner = Examiner(LinkJudge(KIND_OF_LINKS.name, options.scan))
-        rows, files = [], []
+        rows, traits, files = [], [], []
         facts: list[tuple[int, str]] = []
         with recordings_of(self.kind, inputs, options) as recordings:
             parts = [part for recording in recordings if recording.kind == self.kind for part in recording.parts]
             for batch in (batch for part in parts for batch in examined_batches(part, examiner)):
                 rows.append(as_rows([each.signs for each in batch.messages]))
+                traits.append(traits_of(batch.messages))
                 files += [batch.part.source.name] * len(batch.messages)
                 facts += map(_identity_and_group, batch.messages)
             notes = require_read(part.settle() for part in parts)
@@ -53,6 +59,7 @@ class MailTrainer(Trainer):
             grouped_by="campaign",
             identities=np.array(identities, np.uint64),
             subjects=np.array(files),
+            traits=np.vstack(traits),
             columns=list(SIGNS),
             notes=notes,
         )
@@ -73,6 +80,12 @@ class MailTrainer(Trainer):
         # A thousand copies of one mailing teach no more than a few.
         _, group, copies = np.unique(np.asarray(dataset.groups), return_inverse=True, return_counts=True)
         return SignModel.fit(dataset.rows, ~dataset.is_harmless, 1 / np.sqrt(copies[group]))
+
+    def traits(self, dataset: Dataset, *, anonymous: bool = False) -> Traits:
+        return np.asarray(dataset.traits)
+
+    def feed_learner(self, model: Model, budget: float | None) -> FeedLearner:
+        return MailFeedLearner(model, budget)
 
     def restore(self, model: Model) -> Fitted:
         return SignModel.from_model(model) if model.manifest.method == METHOD else super().restore(model)
@@ -97,7 +110,7 @@ def _labels(files: Sequence[str], options: TrainOptions) -> list[str]:
             if bool((words := {piece, *re.findall(r"[a-z]+", piece)}) & _UNWANTED_WORDS)
             != bool(words & legitimate - {""})
         ]
-        if not told and not (options.label and text):
+        if not told and not (text if options.label else options.start):
             raise TocsinError(
                 f"{name}: put it in a folder named legitimate or phishing, or give a table of classes with --label"
             )

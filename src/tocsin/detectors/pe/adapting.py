@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tocsin.detectors.learning.adapting import Batch, Example, Learner
 from tocsin.detectors.pe.detector import Sighting
-from tocsin.ember.verdict import TrainedModel, VerdictModel, correction_features
+from tocsin.ember.verdict import FINE_TUNED, TrainedModel, VerdictModel, correction_features
 from tocsin.findings import stable_id
 from tocsin.learn.arrays import Floats
 from tocsin.learn.correction import log_odds
@@ -54,7 +54,7 @@ class FineTuner(ProgramLearner):
             predictor.estimator, predictor.matrix(verdicts.features), malicious, harmless, self.threshold
         )
         blobs = replace(predictor, estimator=network).to_model(self.kind).blobs
-        card.notes += [f"fine-tuned from {self.base}, whose thresholds and false-alarm rates it keeps"]
+        card.notes += [f"{FINE_TUNED} {self.base}, whose thresholds it keeps; its false alarms are unknown"]
         return Model(
             msgspec.structs.replace(original.manifest, card=card), original.arrays, blobs, original.calibration
         )

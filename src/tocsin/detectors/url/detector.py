@@ -54,7 +54,8 @@ class LinkDetector(Detector[Links]):
         self.model_name = self.model.name
         is_network = self.model.manifest.method == METHOD
         self.judge = NgramJudge(self.model, options.models) if is_network else FeatureJudge(self.model)
-        self.thresholds = Thresholds.of(self.model, KIND.unit, KIND.budget(options))
+        thresholds = self.judge.thresholds if isinstance(self.judge, NgramJudge) else Thresholds.of
+        self.thresholds = thresholds(self.model, KIND.unit, KIND.budget(options))
         self._overrides = Overrides(options)
         ranking, self._online = options.of(LinkOptions).ranking, options.of(LinkOptions).online
         self._ranking = Ranking.read(ranking) if ranking else None
@@ -85,7 +86,7 @@ class LinkDetector(Detector[Links]):
 
         if not isinstance(self.judge, NgramJudge):
             return None
-        return LinkLearner(self.model.name, self.thresholds.suspicious, self.judge.model)
+        return LinkLearner(self.model, self.judge.model, KIND.budget(self.options))
 
     def read(self, recording: Recording) -> Iterator[Links]:
         for batch in read_links(recording.parts[0]):

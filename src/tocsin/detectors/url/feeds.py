@@ -78,7 +78,7 @@ def _examples(part: Part, options: TrainOptions) -> Iterator[_Example]:
         count = int(batch.page is not None) if is_page else len(batch.links) * (batch.page is None)
         if missing := [each for each in (options.group, options.time) if count and each and each not in batch.cells]:
             raise TocsinError(f"{name}: there is no column {missing[0]!r}")
-        labels = batch.cells.get(column) or [_label_in_name(name, column) if count else None] * count
+        labels = batch.cells.get(column) or [_label_in_name(name, column, options) if count else None] * count
         if is_page and batch.page:
             address = batch.page.address
             yield _Example(
@@ -91,8 +91,8 @@ def _examples(part: Part, options: TrainOptions) -> Iterator[_Example]:
                 yield _Example(link, name, label, link.site, content, group, time, date)
 
 
-def _label_in_name(name: str, column: str) -> str:
-    """The file's own name, or else the nearest folder's, can say what all of it is."""
+def _label_in_name(name: str, column: str, options: TrainOptions) -> str:
+    """The file's own name, or else the nearest folder's, can say what all of it is. A feed to adapt on is phishing."""
     for piece in reversed(re.split(r"[/\\!]", name.lower())):
         words = set(re.findall(r"[a-z]+", piece))
         is_phishing, is_legitimate = (
@@ -101,6 +101,8 @@ def _label_in_name(name: str, column: str) -> str:
         )
         if is_phishing != is_legitimate:
             return CLASSES[is_phishing]
+    if options.start and not options.label:
+        return CLASSES[1]
     raise TocsinError(
         f"{name}: it has no column {column!r}; name the label column with --label, or put the file in a folder named "
         "phishing or legitimate"

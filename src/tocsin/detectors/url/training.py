@@ -6,16 +6,20 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from tocsin.detectors.learning.adapting import FeedLearner
+from tocsin.detectors.learning.reference import Traits
 from tocsin.detectors.learning.trainer import Trainer, TrainOptions
+from tocsin.detectors.url.adapting import LinkLearner
 from tocsin.detectors.url.features.lexical import LexicalModel, lexical_features
 from tocsin.detectors.url.feeds import load_feeds
 from tocsin.detectors.url.pages import page_model
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import sample_rows
 from tocsin.learn.data.dataset import Dataset, Fitted
-from tocsin.learn.data.splits import Split, assign_folds
+from tocsin.learn.data.splits import Split, assign_folds, ranks
 from tocsin.learn.predictor import Predictor
 from tocsin.links.scoring import model as link_model
+from tocsin.links.scoring import traits as link_traits
 from tocsin.links.scoring.augment import training_examples, without_most_stale
 from tocsin.links.scoring.inputs import encode
 from tocsin.links.scoring.model import LinkModel, established_sites
@@ -35,6 +39,7 @@ class LinkTrainer(Trainer):
     default_false_alarms = 0.004
     malicious_rarity = 8
     remembered_rows = 10_000
+    trait_names = link_traits.NAMES
 
     def own_options(self, options: TrainOptions) -> tuple[str, ...]:
         return ("features", "views") if options.features == "uci" else ("features",)
@@ -68,8 +73,8 @@ class LinkTrainer(Trainer):
         fold[harmless] = assign_folds(source[harmless], None, folds, options.seed)
         # Each source gets about the same say in the false-alarm rate, however large it is.
         rows = np.random.default_rng(options.seed).permutation(len(dataset))
-        rows = rows[_ranks(source[rows] * (int(site.max()) + 1) + site[rows]) < _HELD_BACK_PER_SITE]
-        rows = np.sort(rows[_ranks(source[rows]) < _HELD_BACK_PER_SOURCE])
+        rows = rows[ranks(source[rows] * (int(site.max()) + 1) + site[rows]) < _HELD_BACK_PER_SITE]
+        rows = np.sort(rows[ranks(source[rows]) < _HELD_BACK_PER_SOURCE])
         splits = []
         for each in range(folds):
             held_back = rows[fold[rows] == each]
@@ -94,6 +99,17 @@ class LinkTrainer(Trainer):
         assert isinstance(predictor, Predictor)
         return LexicalModel(predictor)
 
+    def traits(self, dataset: Dataset, *, anonymous: bool = False) -> Traits:
+        links = dataset.rows[:, 0].tolist()
+        sites = link_model.site_codes(link.site for link in links)
+        if anonymous:  # Rows of one site still share a number, but no name leads to it.
+            numbers: dict[str, int] = {}
+            sites = np.array([numbers.setdefault(link.site, len(numbers)) for link in links], np.uint64)
+        return link_traits.traits_of(encode(links).facts, sites)
+
+    def feed_learner(self, model: Model, budget: float | None) -> FeedLearner:
+        return LinkLearner(model, LinkModel.from_model(model), budget)
+
     def restore(self, model: Model) -> Fitted:
         if model.manifest.method == link_model.METHOD:
             return LinkModel.from_model(model)
@@ -117,14 +133,6 @@ def _fit_network(dataset: Dataset, options: TrainOptions) -> LinkModel:
     examples = training_examples(dataset.rows[kept, 0].tolist(), phishing[kept], options.seed)
     network = fit_network(encode(examples.links), examples.phishing, settings, options.seed)
     return LinkModel(network, established_sites(links, phishing.tolist(), dataset.rows[:, 1]))
-
-
-def _ranks(keys: np.typing.NDArray[np.intp]) -> np.typing.NDArray[np.intp]:
-    """How many earlier rows have each row's key."""
-    order = np.argsort(keys, kind="stable")
-    ranks = np.empty(len(keys), np.intp)
-    ranks[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
-    return ranks
 
 
 TRAINER = LinkTrainer()

@@ -30,6 +30,8 @@ class Dataset:
     identities: NDArray[np.uint64] | None = None
     """Equal for duplicates. Left out, the rows' own content decides."""
     subjects: NDArray[Any] | None = None
+    traits: NDArray[np.uint16] | None = None
+    """What a correction reads, where `rows` do not hold all of it."""
     columns: list[str] = field(default_factory=list)
     """Names for the columns of a matrix."""
     sequences: tuple[str, ...] = ()
@@ -42,7 +44,7 @@ class Dataset:
 
     def take(self, index: NDArray[np.intp]) -> Dataset:
         """The rows at `index`."""
-        per_row = ("rows", "labels", "groups", "times", "identities", "subjects")
+        per_row = ("rows", "labels", "groups", "times", "identities", "subjects", "traits")
         return replace(self, **{name: part[index] for name in per_row if (part := getattr(self, name)) is not None})
 
     @property

@@ -115,3 +115,11 @@ def _by_time(dataset: Dataset, times: NDArray[np.generic]) -> Split:
     if late.all() or not held_back.any():
         raise TocsinError("cannot split by time: the latest rows have the same time, content or group as earlier ones")
     return Split(np.flatnonzero(~late), np.flatnonzero(held_back))
+
+
+def ranks(keys: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How many earlier rows have each row's key."""
+    order = np.argsort(keys, kind="stable")
+    found = np.empty(len(keys), np.intp)
+    found[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
+    return found

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 SHIPPED = Path(__file__).with_name("url.model")
+SHIPPED_REFERENCE = Path(__file__).with_name("url-reference.model")

@@ -13,6 +13,7 @@ from tocsin.links.link import Link
 from tocsin.links.scoring import model as link_model
 from tocsin.links.scoring import reasons
 from tocsin.models import modelfile
+from tocsin.models.thresholds import Thresholds
 
 
 class Scored(NamedTuple):
@@ -32,16 +33,24 @@ class NgramJudge:
         self.correction = Correction.among(paths, "url", model.name)
         self.name = self.correction.name if self.correction else model.name
 
+    def thresholds(self, model: modelfile.Model, per: str, budget: float | None = None) -> Thresholds:
+        own = Thresholds.of(model, per, budget)
+        return self.correction.thresholds(own, budget) if self.correction else own
+
     def score(self, links: Sequence[Link]) -> Scored:
         reading = self.model.read(links)
-        shift = self.correction.shift(reading.correction_features()) if self.correction else np.zeros(len(links))
+        shift = reading.shift(self.correction) if self.correction else np.zeros(len(links))
 
         def explain(rows: list[int]) -> list[list[Reason]]:
+            teachers = {
+                "Similar links in your feeds": np.broadcast_to(reading.learned, len(links)),
+                "Your analysts' verdicts on similar links": shift,
+            }
             explained = reasons.explain(self.model, reading, links, rows)
             for row, each in zip(rows, explained, strict=True):
-                if self.correction and shift[row] > 1:
-                    text = f"Your analysts' verdicts on similar links raise its odds {np.exp(shift[row]):.0f} times"
-                    each.insert(0, Reason(text, 0))
+                for teacher, raised in teachers.items():
+                    if raised[row] > 1:
+                        each.insert(0, Reason(f"{teacher} raise its odds {np.exp(raised[row]):.0f} times", 0))
             return explained
 
         return Scored(

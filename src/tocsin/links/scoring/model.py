@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import Floats
-from tocsin.learn.correction import probability
+from tocsin.learn.correction import Correction, probability
 from tocsin.learn.data.dataset import Predictions, Rows
 from tocsin.links.link import Link
+from tocsin.links.scoring import traits
 from tocsin.links.scoring.inputs import FACT_ROWS, Inputs, encode, known_brands
 from tocsin.links.scoring.network import Network, Singles
 from tocsin.models.modelfile import Manifest, Model
@@ -26,7 +27,6 @@ ESTABLISHED_LOG_ODDS = -6.0
 _LOCAL_LOG_ODDS = -15.0
 _MOST_ESTABLISHED = 90_000
 _LINKS_PER_BATCH = 4096
-_CORRECTION_SLOTS = 1024
 
 
 @dataclass
@@ -39,22 +39,30 @@ class Reading:
     site_codes: NDArray[np.uint64]
     established: NDArray[np.bool_]
     log_odds: Floats
+    learned: Floats | float = 0.0
+    """The part of `log_odds` that comes from the user's feeds."""
 
-    def correction_features(self) -> Singles:
-        """The hidden layer, and hashed facts, from which the link cannot be read back."""
-        slots = np.zeros((len(self.log_odds), _CORRECTION_SLOTS), np.float32)
-        codes = np.column_stack([self.inputs.facts[:, :7], self.site_codes % _CORRECTION_SLOTS]).astype(np.intp)
-        np.put_along_axis(slots, codes % _CORRECTION_SLOTS, 1, axis=1)
+    @property
+    def traits(self) -> NDArray[np.uint16]:
+        return traits.traits_of(self.inputs.facts, self.site_codes)
+
+    def shift(self, correction: Correction) -> Floats:
+        """A correction that version 0.2.0 stored reads the network's layers and the coarse slots."""
+        if correction.is_hashed:
+            return correction.shift(traits.codes_of(self.traits))
+        slots = np.zeros((len(self.log_odds), traits.COARSE_SLOTS), np.float32)
+        np.put_along_axis(slots, traits.coarse_slots(self.traits), 1, axis=1)
         pooled = self.pooled.reshape(len(slots), -1)
-        return np.hstack([pooled, self.activations, slots], dtype=np.float32)
+        return correction.shift(np.hstack([pooled, self.activations, slots], dtype=np.float32))
 
 
 @dataclass
 class LinkModel:
-    """`established` holds hashes of sites, in order."""
+    """`established` holds hashes of sites, in order. `correction` is what `train --from` has learned."""
 
     network: Network
     established: NDArray[np.uint64]
+    correction: Correction | None = None
 
     def read(self, links: Sequence[Link]) -> Reading:
         inputs, codes = encode(links), site_codes(link.site for link in links)
@@ -68,7 +76,11 @@ class LinkModel:
         for at, link in enumerate(links):
             if link.is_local and link.user is None:
                 log_odds[at] += _LOCAL_LOG_ODDS
-        return Reading(inputs, pooled, activations, codes, established, log_odds)
+        reading = Reading(inputs, pooled, activations, codes, established, log_odds)
+        if self.correction:
+            reading.learned = reading.shift(self.correction)
+            reading.log_odds += reading.learned
+        return reading
 
     def predict(self, rows: Rows) -> Predictions:
         """`rows` has the links in its first column."""
@@ -81,6 +93,8 @@ class LinkModel:
         arrays = {field.name: getattr(self.network, field.name) for field in fields(Network)}
         low, high = self.network.grams.view(np.uint8).reshape(2, -1)
         arrays |= {"grams": (low & 15) | (high << 4), "facts": self.network.facts.astype(np.float16)}
+        if self.correction:
+            arrays |= {"correction": np.append(self.correction.weights, self.correction.bias)}
         return Model(Manifest(kind=kind, method=METHOD), arrays | {"established": self.established})
 
     @classmethod
@@ -89,7 +103,9 @@ class LinkModel:
             arrays: dict[str, Any] = {field.name: model.arrays[field.name] for field in fields(Network)}
             packed, facts = arrays["grams"], arrays["facts"].astype(np.float32).reshape(FACT_ROWS, -1)
             grams = (np.stack([packed * np.uint8(16), packed]).view(np.int8) >> 4).reshape(-1, facts.shape[1])
-            return cls(replace(Network(**arrays), grams=grams, facts=facts), model.arrays["established"])
+            learned = model.arrays.get("correction")
+            correction = None if learned is None else Correction.hashed(learned[:-1], learned[-1:])
+            return cls(replace(Network(**arrays), grams=grams, facts=facts), model.arrays["established"], correction)
         except (KeyError, ValueError) as error:
             raise TocsinError(f"damaged link model: {error}") from error
 

@@ -34,25 +34,27 @@ def as_rows(signs: Sequence[Sequence[Sign]]) -> Floats:
 
 @dataclass
 class SignModel:
+    """`frozen` is the model as it was trained, where `train --from` has adapted it since."""
+
     weights: Floats
     bias: float
+    frozen: "SignModel | None" = None
 
     @classmethod
-    def fit(cls, rows: Floats, unwanted: NDArray[np.bool_], weights: Floats, start: "SignModel | None" = None) -> Self:
-        """`weights` say how much each row counts. The pull is toward `start`, or else toward the priors."""
+    def fit(cls, rows: Floats, unwanted: NDArray[np.bool_], weights: Floats) -> Self:
+        """`weights` say how much each row counts."""
         from scipy.optimize import minimize
 
         priors = np.array(list(PRIORS.values()))
-        centre = start.weights if start else priors
 
         def loss(values: Floats) -> tuple[float, Floats]:
-            margins, drift = rows @ values[:-1] + values[-1], values[:-1] - centre
+            margins, drift = rows @ values[:-1] + values[-1], values[:-1] - priors
             errors = weights * (probability(margins) - unwanted)
             total = weights @ (np.logaddexp(0, margins) - unwanted * margins) + _PULL * drift @ drift / 2
             return float(total), np.append(errors @ rows + _PULL * drift, errors.sum())
 
         bounds = [*((_LEAST_OF_PRIOR * prior, None) for prior in priors), (None, None)]
-        best = minimize(loss, np.append(centre, -4.0), jac=True, method="L-BFGS-B", bounds=bounds).x
+        best = minimize(loss, np.append(priors, -4.0), jac=True, method="L-BFGS-B", bounds=bounds).x
         return cls(best[:-1], float(best[-1]))
 
     def log_odds(self, rows: Floats) -> Floats:
@@ -71,16 +73,22 @@ class SignModel:
         return dict(sorted(shares, key=lambda pair: -pair[1]))
 
     def to_model(self, kind: str) -> Model:
-        settings: dict[str, Any] = {"weights": dict(zip(SIGNS, self.weights.tolist(), strict=True)), "bias": self.bias}
-        return Model(
-            Manifest(kind=kind, method=METHOD, settings=settings | {"classes": CLASSES, "harmless": CLASSES[0]})
-        )
+        settings = self._settings() | {"classes": CLASSES, "harmless": CLASSES[0]}
+        return Model(Manifest(kind=kind, method=METHOD, settings=settings))
+
+    def _settings(self) -> dict[str, Any]:
+        own = {"weights": dict(zip(SIGNS, self.weights.tolist(), strict=True)), "bias": self.bias}
+        return own | ({"frozen": self.frozen._settings()} if self.frozen else {})
+
+    @classmethod
+    def _from_settings(cls, settings: dict[str, Any]) -> Self:
+        frozen = cls._from_settings(settings["frozen"]) if "frozen" in settings else None
+        return cls(np.array([settings["weights"].get(name, 0.0) for name in SIGNS]), settings["bias"], frozen)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
         """A sign that is newer than the model has no weight in it."""
         try:
-            settings = model.manifest.settings
-            return cls(np.array([settings["weights"].get(name, 0.0) for name in SIGNS]), settings["bias"])
+            return cls._from_settings(model.manifest.settings)
         except KeyError as error:
             raise TocsinError(f"damaged model file: it has no {error}") from error

@@ -81,7 +81,8 @@ def test_the_documented_commands(run_documented, tmp_path):
     swap = {
         "../shared/data/url/saved_pages.jsonl.gz ../shared/data/url/legit_forms/*.html": "pages.jsonl",
         "../shared/data/url": "feeds",
-        "src/tocsin/detectors/url/": "",
+        "src/tocsin/links/scoring/": "",
+        "src/tocsin/detectors/url/pages/": "",
     }
     run_documented("docs/model-cards/url.md", tmp_path, swap, env={"TOCSIN_FOLDS": "1"})
     assert len(list(tmp_path.glob("*.model"))) == 5

@@ -1,6 +1,6 @@
 """Time and peak memory of the command line on very large programs, logs and training sets.
 
-python -m benchmarks.large_inputs [program|events|flows|network]...
+python -m benchmarks.large_inputs [program|mailbox|events|flows|network]...
 """
 
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.harness import command_cost, programs
 from benchmarks.speed import events as event_logs
-from benchmarks.speed import pe
+from benchmarks.speed import mail, pe
 from benchmarks.synthetic_traffic import write_zeek
 from tools.train_events import sigmahq
 
@@ -28,6 +28,14 @@ def program(scratch: Path) -> None:
         measure(
             f"A program filled to 1 GB with {name}", "scan", scratch / "big.exe", "--model", pe.published_model(scratch)
         )
+
+
+def mailbox(scratch: Path) -> None:
+    messages = b"".join(mail.sample(2000))
+    with (scratch / "big.mbox").open("wb") as file:
+        while file.tell() < 10**9:
+            file.write(messages)
+    measure("A mailbox of 1 GB of real mail, repeated", "scan", scratch / "big.mbox", "--offline", "--format", "jsonl")
 
 
 def events(scratch: Path) -> None:
@@ -52,7 +60,7 @@ def network(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (program, events, flows, network)}
+    parts = {part.__name__: part for part in (program, mailbox, events, flows, network)}
     print("| Input | CPU s | Wall s | Peak MiB |\n|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:

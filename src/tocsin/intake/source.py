@@ -17,6 +17,7 @@ from tocsin.intake.compression import Decompressed, codec_of
 
 HEAD_BYTES = 1 << 17
 _USUAL_COMPRESSION = 8
+_CONTROL = re.compile(r"[\x01-\x08\x90]")
 _HEADS = ("_stored_head", "head", "head_text")
 
 # What Windows, Excel and PowerShell write. With more code pages to choose from, Western text is mistaken for them.
@@ -166,7 +167,9 @@ class Source:
         """The whole lines in `head`, ended by line feeds; empty for content that is not text."""
         if self.encoding is None:
             return ""
-        text = _LINE_END.sub("\n", self._tidied(self.head.decode(self.encoding, errors="replace")))
+        text = self.head.decode(self.encoding, errors="replace")
+        # A short capture or program can pass for text, and its zeros are no holes.
+        text = _LINE_END.sub("\n", _ZEROS.sub("\n", text) if _CONTROL.search(text[:32]) else self._tidied(text))
         return text[: text.rfind("\n") + 1] or text if len(self.head) == HEAD_BYTES else text
 
     def open_stored(self, ahead: int | None = None) -> IO[bytes]:

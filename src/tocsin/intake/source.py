@@ -17,7 +17,6 @@ from tocsin.intake.compression import Decompressed, codec_of
 
 HEAD_BYTES = 1 << 17
 _USUAL_COMPRESSION = 8
-_CONTROL = re.compile(r"[\x01-\x08\x90]")
 _HEADS = ("_stored_head", "head", "head_text")
 
 # What Windows, Excel and PowerShell write. With more code pages to choose from, Western text is mistaken for them.
@@ -167,9 +166,8 @@ class Source:
         """The whole lines in `head`, ended by line feeds; empty for content that is not text."""
         if self.encoding is None:
             return ""
-        text = self.head.decode(self.encoding, errors="replace")
-        # A short capture or program can pass for text, and its zeros are no holes.
-        text = _LINE_END.sub("\n", _ZEROS.sub("\n", text) if _CONTROL.search(text[:32]) else self._tidied(text))
+        # A short capture can pass for UTF-16. Zeros count as holes only once a reader takes the content for text.
+        text = _LINE_END.sub("\n", _tidied(self.head.decode(self.encoding, errors="replace"))[0])
         return text[: text.rfind("\n") + 1] or text if len(self.head) == HEAD_BYTES else text
 
     def open_stored(self, ahead: int | None = None) -> IO[bytes]:
@@ -192,6 +190,8 @@ class Source:
         """The content as text, with every kind of line end turned into a line feed."""
         if self.encoding is None:
             raise InputError("it is not text")
+        if b"\0\0" in self.head:
+            self._noting_holes(self.head.decode(self.encoding, errors="replace"))
         return io.TextIOWrapper(self.open(), self.encoding, errors="replace")
 
     def read_bytes(self, limit: int = limits.WHOLE_FILE_BYTES) -> bytes:
@@ -210,13 +210,13 @@ class Source:
     def read_text(self, limit: int = limits.WHOLE_FILE_BYTES) -> str:
         if self.encoding is None:
             raise InputError("it is not text")
-        return self._tidied(self.read_bytes(limit).decode(self.encoding, errors="replace"))
+        return self._noting_holes(self.read_bytes(limit).decode(self.encoding, errors="replace"))
 
     def text_blocks(self, size: int = 8 * limits.MIB) -> Iterator[str]:
         """Runs of whole lines, each of about `size` characters."""
         with self.open_text() as stream:
             while block := stream.read(size):
-                block = self._tidied(block + stream.readline(limits.LINE_BYTES))
+                block = self._noting_holes(block + stream.readline(limits.LINE_BYTES))
                 if len(block) - block.rfind("\n") > limits.LINE_BYTES:
                     raise InputError(f"a line is longer than the limit of {limits.size_text(limits.LINE_BYTES)}")
                 yield from _in_few_lines(block)
@@ -226,10 +226,10 @@ class Source:
         for block in self.text_blocks(limits.MIB):
             yield from block.removesuffix("\n").split("\n")
 
-    def _tidied(self, text: str) -> str:
-        text, holes = _ZEROS.subn("\n", text) if "\0" in text else (text, 0)
-        self.has_holes |= bool(holes)
-        return re.sub(f"{_FLOOD}+", "\n", text) if _FLOOD in text else text
+    def _noting_holes(self, text: str) -> str:
+        text, has_holes = _tidied(text)
+        self.has_holes |= has_holes
+        return text
 
     def _note_damage(self, damage: str) -> None:
         self.damage = damage
@@ -273,3 +273,9 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror[0].lower() + error.strerror[1:]
     return str(error) or type(error).__name__
+
+
+def _tidied(text: str) -> tuple[str, bool]:
+    """Without runs of zeros and floods of blank lines; and whether it had such zeros."""
+    text, holes = _ZEROS.subn("\n", text) if "\0" in text else (text, 0)
+    return re.sub(f"{_FLOOD}+", "\n", text) if _FLOOD in text else text, bool(holes)

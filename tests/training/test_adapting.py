@@ -24,6 +24,19 @@ def ordinary(count, seed):
     return [f"https://{''.join(chance.sample(WORDS, 3))}.org/" for _ in range(count)]
 
 
+def mail(folder, count, seed):
+    folder.mkdir()
+    chance = random.Random(seed)
+    for number in range(count):
+        site, text = ("".join(chance.choices(string.ascii_lowercase, k=9)) for _ in range(2))
+        (folder / f"{number}.eml").write_text(
+            f"From: ann@{site}.org\nTo: bob@example.org\nSubject: {text}\nMessage-ID: <{text}@{site}.org>\n"
+            f"Date: Mon, 2 Mar 2026 08:00:00 +0000\nContent-Type: text/html\n\n<p>{text}</p>"
+            '<form><input type="password" name="word"></form>'
+        )
+    return folder
+
+
 def flagged(links, **options):
     return np.mean([finding.flagged for finding in tocsin.scan(*links, all=True, **options).findings])
 
@@ -80,19 +93,7 @@ def test_other_kinds_do_not_adapt(tmp_path):
 
 
 def test_a_feed_of_mail_raises_the_weight_of_its_signs(tmp_path):
-    def write(folder, count, seed):
-        folder.mkdir()
-        chance = random.Random(seed)
-        for number in range(count):
-            site, text = ("".join(chance.choices(string.ascii_lowercase, k=9)) for _ in range(2))
-            (folder / f"{number}.eml").write_text(
-                f"From: ann@{site}.org\nTo: bob@example.org\nSubject: {text}\nMessage-ID: <{text}@{site}.org>\n"
-                f"Date: Mon, 2 Mar 2026 08:00:00 +0000\nContent-Type: text/html\n\n<p>{text}</p>"
-                '<form><input type="password" name="word"></form>'
-            )
-        return folder
-
-    feed, new = write(tmp_path / "feed", 80, seed=0), write(tmp_path / "new", 10, seed=1)
+    feed, new = mail(tmp_path / "feed", 80, seed=0), mail(tmp_path / "new", 10, seed=1)
     train("mail", [str(feed)], tmp_path / "model", TrainOptions(start="shipped"))
     before, after = (
         [each for each in tocsin.scan(new, all=True, model=models).findings if each.kind == "mail"]
@@ -100,3 +101,10 @@ def test_a_feed_of_mail_raises_the_weight_of_its_signs(tmp_path):
     )
     assert min(each.score for each in after) > max(each.score for each in before)
     assert all(each.flagged and each.false_alarms.rate <= 0.005 for each in after)
+
+
+def test_the_documented_commands(run_documented, tmp_path):
+    for seed, name in enumerate(("feed.txt", "next-week.txt")):
+        (tmp_path / name).write_text("\n".join(tenants(50, seed)))
+    mail(tmp_path / "reported", 20, seed=0)
+    run_documented("docs/adapting.md", tmp_path, statuses=(0,))

@@ -66,4 +66,4 @@ def make(folder: Path) -> None:
     ordinary(log, 55)
     intrusion(log)
     ordinary(log, 15, seed=1)
-    (folder / "desk-07-sysmon.jsonl").write_text("\n".join(log.lines) + "\n")
+    (folder / "desk-07-sysmon.jsonl").write_text("\n".join(log.lines) + "\n", newline="\n")

@@ -83,4 +83,4 @@ def make(folder: Path) -> None:
     rows = browsing([f"10.0.0.{host}" for host in (5, 6, 7, 8)], 400, hours=4)
     rows += calls("10.0.0.7", "203.0.113.9", 8443, START + 4080, 135, 75, 0.2, sent=620, received=410)
     rows += [flow(START + 9000 + host / 20, "10.0.0.7", f"10.0.1.{host}", 445, state="S0") for host in range(1, 61)]
-    (folder / "conn.log").write_text(log(rows))
+    (folder / "conn.log").write_text(log(rows), newline="\n")

@@ -270,6 +270,8 @@ def in_store(url: str) -> tuple[Any, str]:
 
 def cause_of(error: Exception) -> str:
     """An error as a phrase to put after an input's name."""
+    if isinstance(error, FileNotFoundError) and error.strerror:
+        return "no such file or directory"  # Windows has several wordings, in the user's language.
     if isinstance(error, OSError) and error.strerror:
         return error.strerror[0].lower() + error.strerror[1:]
     return str(error) or type(error).__name__

@@ -37,8 +37,8 @@ class _Sentry:
             self._deadlines.pop(key, None)
 
     def _patrol(self) -> None:
-        while True:
-            time.sleep(_ROUND_SECONDS)
+        never = threading.Event()
+        while not never.wait(_ROUND_SECONDS):
             with self._lock:
                 if not self._deadlines:
                     self._thread = None

@@ -1,24 +1,17 @@
 // Checks each top-level navigation. What it remembers is in session storage, which never reaches the disk.
 
-import { VERDICTS, check } from "./service.js";
+import { showBadge } from "./badge.js";
+import { check } from "./service.js";
 
 // Each tab's latest check, so that a late answer cannot act on a page that the user has left.
 const latest = new Map();
+// The address that each tab last sent a form to, unless it has asked for another page since.
+const posted = new Map();
 
 async function warningPage(result, source) {
   const id = crypto.randomUUID();
   await chrome.storage.session.set({ [id]: { ...result, source } });
   return chrome.runtime.getURL(`warning.html#${id}`);
-}
-
-async function showBadge(tabId, result) {
-  const { badge, colour, words } = VERDICTS[result.verdict];
-  await Promise.all([
-    chrome.storage.session.set({ [`tab ${tabId}`]: result }),
-    chrome.action.setBadgeText({ tabId, text: badge }),
-    chrome.action.setBadgeBackgroundColor({ tabId, color: colour }),
-    chrome.action.setTitle({ tabId, title: `tocsin: ${words}` }),
-  ]);
 }
 
 async function onNavigation({ tabId, frameId, url }, committed) {
@@ -32,11 +25,13 @@ async function onNavigation({ tabId, frameId, url }, committed) {
   if (latest.get(tabId)?.url !== url || !committed) latest.set(tabId, { url, answer: check(url) });
   const entry = latest.get(tabId);
   const result = await entry.answer;
-  const { [`allowed ${url}`]: allowed } = await chrome.storage.session.get(`allowed ${url}`);
+  const { [`allowed ${tabId}`]: allowed = [] } = await chrome.storage.session.get(`allowed ${tabId}`);
+  const passes = result.verdict !== "malicious" || allowed.includes(new URL(url).host);
+  if (committed && result.verdict !== "malicious") await chrome.storage.session.set({ [`passed ${tabId}`]: url });
   if (latest.get(tabId) !== entry || entry.warned) return;
-  if (result.verdict !== "malicious" || allowed) return showBadge(tabId, result);
+  if (passes) return showBadge(tabId, result);
   entry.warned = true;
-  await chrome.tabs.update(tabId, { url: await warningPage(result, "navigation") });
+  await chrome.tabs.update(tabId, { url: await warningPage(result, posted.get(tabId) === url ? "form" : "navigation") });
 }
 
 // A tab can close while it is being checked.
@@ -45,9 +40,16 @@ chrome.webNavigation.onBeforeNavigate.addListener(listener(false));
 chrome.webNavigation.onCommitted.addListener(listener(true));
 chrome.webNavigation.onErrorOccurred.addListener((details) => details.error === "net::ERR_ABORTED" || listener(true)(details));
 
+// Only the request tells whether a navigation sends a form. Its content is not asked for.
+chrome.webRequest.onBeforeRequest.addListener(
+  ({ tabId, method, url }) => void posted.set(tabId, method === "POST" && url),
+  { urls: ["http://*/*", "https://*/*"], types: ["main_frame"] },
+);
+
 chrome.tabs.onRemoved.addListener((tabId) => {
   latest.delete(tabId);
-  chrome.storage.session.remove([`tab ${tabId}`, `left ${tabId}`]);
+  posted.delete(tabId);
+  chrome.storage.session.remove(["tab", "left", "passed", "allowed"].map((name) => `${name} ${tabId}`));
 });
 
 chrome.runtime.onInstalled.addListener(() => {

@@ -50,11 +50,6 @@ export const report = (url, malicious) => post("/v1/reports", { url: withoutPass
 export async function pair(code) {
   const [, origin, token] = code.trim().match(/^(https?:\/\/[^/#\s]+)\/?#(links-\w+)$/) ?? [];
   if (!origin) throw new Error("That is not a pairing code. Copy it from the Browser view of your service's page.");
-  const { protocol, hostname } = new URL(origin);
-  const access = { origins: [`${protocol}//${hostname}/*`] };
-  if (!(await chrome.permissions.contains(access)) && !(await chrome.permissions.request(access))) {
-    throw new Error("The extension needs permission to reach the service.");
-  }
   await post("/v1/scan", { urls: ["https://example.org/"] }, { origin, token });
   await chrome.storage.local.set({ pairing: { origin, token } });
 }

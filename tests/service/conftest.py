@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+EXTENSION = Path(__file__).parents[2] / "extension"
+
 
 def pytest_pycollect_makemodule(module_path, parent):
     if not all(map(find_spec, ("fastapi", "sqlalchemy", "httpx"))):
@@ -50,3 +52,32 @@ def postgresql():
 def lure():
     """Made up, and never requested."""
     return "https://paypal.com.account-verify.secure-login.example/signin/update.php"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """Chromium with the extension. It can resolve no name but those of the tests' own server."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Debian's chromium")
+    flags = """--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update
+        --disable-sync --no-proxy-server""".split()  # noqa: SIM905
+    flags += [f"--disable-extensions-except={EXTENSION}", f"--load-extension={EXTENSION}"]
+    flags += ["--host-resolver-rules=MAP *.example 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with playwright.sync_playwright() as driver:
+        context = driver.chromium.launch_persistent_context(
+            tmp_path_factory.mktemp("profile"), executable_path=chromium, args=flags, ignore_https_errors=True
+        )
+        playwright.expect.set_options(timeout=40_000)
+        yield context
+        context.close()
+
+
+@pytest.fixture
+def page(browser):
+    opened, problems = browser.new_page(), []
+    opened.on("pageerror", problems.append)
+    opened.on("dialog", problems.append)
+    yield opened
+    opened.close()
+    assert problems == []

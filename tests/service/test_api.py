@@ -189,7 +189,11 @@ def test_a_service_on_postgresql_keeps_verdicts_and_features(start, postgresql, 
 @pytest.mark.parametrize("database", sorted(STORED.glob("*/service.db")), ids=lambda path: path.parent.name)
 def test_the_database_of_an_earlier_release_opens_whole(start, database, tmp_path):
     shutil.copy(database, tmp_path / "tocsin.db")
-    assert holds(start(state=tmp_path).stored(), json.loads(database.with_name("service-findings.json").read_text()))
+    service = start(state=tmp_path)
+    assert holds(service.stored(), json.loads(database.with_name("service-findings.json").read_text()))
+    [judged] = service.stored(q="secure-login.example")["items"]
+    assert [each["malicious"] for each in judged["history"]] == [True]
+    assert service.check(judged["finding"]["subject"])[0]["details"]["review"]["malicious"] is True
 
 
 def holds(new, old):

@@ -10,8 +10,10 @@ from alembic.migration import MigrationContext
 
 from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
-from tocsin.findings import Bitmap, Finding
+from tocsin.findings import Bitmap, Entities, Finding
 from tocsin.service import store as module
+from tocsin.service.history import Claim, UnseenVerdictError
+from tocsin.service.search import Filters
 from tocsin.service.store import Store
 from tocsin.service.tables import metadata
 
@@ -60,7 +62,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(store, engine):
 
 def test_a_finding_comes_back_whole_and_keeps_its_verdict_when_seen_again(store, engine):
     store.save_findings([finding("a")], [1])
-    store.set_verdict("a", False)
+    store.judge([Claim(finding("a"), False)])
     store.save_findings([finding("a"), finding("a")], [1, 1])
     with closing(Store(str(engine.url))) as reopened:
         assert (reopened.finding("a").finding, reopened.finding("a").malicious) == (finding("a"), False)
@@ -70,12 +72,45 @@ def test_filters_paging_and_the_queue(store):
     store.save_findings(
         [finding("a"), finding("b", "pe"), finding("c", verdict="malicious"), finding("d")], [3, 1, 2, 0]
     )
-    store.save_findings([finding("e")], [9], reported=[True])
-    store.set_verdict("d", True)
-    assert ids(store.findings(review="open", uncertain_first=True)) == ["e", "b", "c", "a"]
-    assert ids(store.findings(kind="pe")) + ids(store.findings(verdict="malicious")) == ["b", "c"]
-    assert (ids(page := store.findings(limit=2, offset=1)), page[1]) == (["a", "b"], 5)
-    assert ids(store.findings(since=store.finding("e").seen)) == ["e"]
+    store.save_findings([finding("e")], [9])
+    store.report("e", True)
+    store.judge([Claim(finding("d"), True)])
+    assert ids(store.findings(Filters(review="open"), uncertain_first=True)) == ["e", "b", "c", "a"]
+    assert ids(store.findings(Filters(kind="pe"))) + ids(store.findings(Filters(verdict="malicious"))) == ["b", "c"]
+    assert (ids(page := store.findings(Filters(), limit=2, offset=1)), page[1]) == (["a", "b"], 5)
+    assert ids(store.findings(Filters(since=store.finding("e").seen))) == ["e"]
+
+
+def test_a_write_that_races_another_is_refused(store, monkeypatch):
+    store.save_findings([finding("a")], [0])
+    store.judge([Claim(finding("a"), True, "Ada", 0)])
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "histories", lambda _: {})
+        with pytest.raises(UnseenVerdictError):
+            store.judge([Claim(finding("a"), False, "Bo", 0)])
+    assert [(each.by, each.malicious) for each in store.finding("a").history] == [("Ada", True)]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a",
+        "DESK-07",
+        r"\\desk-07",
+        "10.0.0.7",
+        "evil[.]example",
+        "hxxps://cdn.evil.example/",
+        "AB12",
+        "ada",
+        "corp\\ada",
+    ],
+)
+def test_a_finding_is_found_by_any_entity(store, name):
+    named = finding("a")
+    named.entities = Entities(["desk-07.example.org"], ["10.0.0.7"], ["cdn.evil.example"], ["ab12"], ["CORP\\Ada"])
+    store.save_findings([named, finding("b")], [0, 0])
+    assert ids(store.findings(Filters(entity=name))) == ["a"]
+    assert ids(store.findings(Filters(entity=f"{name}\0"))) == []
 
 
 def test_bounds_drop_the_oldest_and_never_a_verdict(store, monkeypatch):
@@ -85,9 +120,9 @@ def test_bounds_drop_the_oldest_and_never_a_verdict(store, monkeypatch):
         store.save_findings([finding(id)], [0])
         store.save_examples({id: Example("base", np.array([1.5, 2]), 0.5)})
     store.save_examples({"slot 0": Example("base", np.zeros(2), -3)}, ordinary=True)
-    store.set_verdict("a", True)
+    store.judge([Claim(finding("a"), True)])
     store.prune()
-    assert ids(store.findings()) == ["d", "c", "a"]
+    assert ids(store.findings(Filters())) == ["d", "c", "a"]
     [(id, example, malicious)] = store.reviewed_examples("base")
     assert (id, example.features.tolist(), malicious, store.example_counts("base")) == ("a", [1.5, 2], True, (1, 1))
 

@@ -23,9 +23,10 @@ from starlette.requests import ClientDisconnect
 
 from tocsin import __version__
 from tocsin.errors import TocsinError
-from tocsin.service import detect_route, model_routes, page_routes, review_routes, scan_routes
+from tocsin.service import case_routes, detect_route, model_routes, page_routes, review_routes, scan_routes
 from tocsin.service.config import Config
 from tocsin.service.guard import Guard
+from tocsin.service.history import UnseenVerdictError
 from tocsin.service.messages import component_schemas
 from tocsin.service.state import Service
 
@@ -55,11 +56,17 @@ def create_app(config: Config) -> FastAPI:
 
     app = _App(title="tocsin", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.service = service
-    for routes in (scan_routes, detect_route, review_routes, model_routes, page_routes):
+    for routes in (scan_routes, detect_route, review_routes, case_routes, model_routes, page_routes):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then do not load.
     app.mount("/static", StaticFiles(directory=page_routes.STATIC))
-    for failure in (RequestValidationError, ClientDisconnect, sqlalchemy.exc.OperationalError, TocsinError):
+    for failure in (
+        RequestValidationError,
+        ClientDisconnect,
+        sqlalchemy.exc.OperationalError,
+        UnseenVerdictError,
+        TocsinError,
+    ):
         app.add_exception_handler(failure, _problem)
     app.add_middleware(Guard, config=config, token=service.token, observe=service.metrics.observe)
     return app
@@ -68,6 +75,8 @@ def create_app(config: Config) -> FastAPI:
 async def _problem(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return JSONResponse({"detail": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, 422)
+    if isinstance(error, UnseenVerdictError):
+        return JSONResponse({"detail": str(error)}, 409)
     if isinstance(error, ClientDisconnect):
         return JSONResponse({"detail": "the request was cut off"}, 400)
     _log.error("%s", error)

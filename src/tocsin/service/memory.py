@@ -15,10 +15,11 @@ import msgspec
 from tocsin.detectors import KIND_OF_LINKS
 from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
-from tocsin.findings import Finding
+from tocsin.findings import Case, Finding
 from tocsin.intake.output import replacing
+from tocsin.scanner.report import Report
 from tocsin.service.live_models import LEARNING_KINDS, LiveModels
-from tocsin.service.store import UNAVAILABLE, Store
+from tocsin.service.store import UNAVAILABLE, ScannedCase, Store
 
 RESERVOIR = 2000
 _LINKS = KIND_OF_LINKS.name
@@ -42,6 +43,7 @@ class Memory:
         self._writer = ThreadPoolExecutor(1, "tocsin-store")
         self._lock, self._awaited = Lock(), Event()
         self._findings: list[Finding] = []
+        self._cases: list[ScannedCase] = []
         self._examples: dict[str, Example] = {}
         self._ordinary: list[tuple[int, Example | Finding]] = []
         self._scheduled, self._pruned = False, 0.0
@@ -49,26 +51,35 @@ class Memory:
         if links := models.links:
             self._passed[links.base] = store.example_counts(links.base)[1]
         self._threshold = _log_odds(links.threshold) if links else 0.0
+        self._near_miss = 1 / (1 + math.exp(_UNCERTAIN_LOG_ODDS - self._threshold))
         self._waiting_room = state / "unstored-findings.json"
         self._is_failing = self._cannot_keep = self._is_closing = False
         if self._waiting_room.exists():
             try:
-                self._findings = msgspec.json.decode(self._waiting_room.read_bytes(), type=list[Finding])
+                waiting = msgspec.json.decode(self._waiting_room.read_bytes(), type=list[Finding | ScannedCase])
             except msgspec.DecodeError as error:
                 raise TocsinError(f"{self._waiting_room} is damaged; move it away to start without it") from error
+            self._findings = [each for each in waiting if isinstance(each, Finding)]
+            self._cases = [each for each in waiting if isinstance(each, ScannedCase)]
             self._schedule()
 
     @property
     def is_behind(self) -> bool:
         return len(self._findings) > _LONGEST_BACKLOG
 
-    def remember(self, found: Sequence[Finding], examples: Mapping[str, Example], *, from_browser: bool) -> None:
-        near_miss = math.inf if from_browser else 1 / (1 + math.exp(_UNCERTAIN_LOG_ODDS - self._threshold))
-        kept = [
-            each
-            for each in found
-            if each.flagged or (each.score >= near_miss if each.kind == _LINKS else each.kind in LEARNING_KINDS)
-        ]
+    def keeps(self, finding: Finding, *, from_browser: bool = False) -> bool:
+        if finding.flagged or "review" in finding.details:
+            return True
+        if finding.kind == _LINKS:
+            return not from_browser and finding.score >= self._near_miss
+        return finding.kind in LEARNING_KINDS
+
+    def remember(
+        self, report: Report, shown: Sequence[Finding], examples: Mapping[str, Example], *, from_browser: bool
+    ) -> None:
+        """The models' own findings are stored. `shown` is the same ones with the analysts' verdicts applied."""
+        found, wanted = report.findings, {each.id for each in shown if self.keeps(each, from_browser=from_browser)}
+        kept = [each for each in found if each.id in wanted]
         if kept and (self._cannot_keep or (self._is_failing and self.is_behind)):
             raise TocsinError("the database is not available, and no more findings can wait for it")
         sample = [] if from_browser else random.sample(found, min(len(found), RESERVOIR))
@@ -76,6 +87,7 @@ class Memory:
             monitor.add([each.false_alarms.rate for each in sample if each.kind == kind and each.false_alarms])
         with self._lock:
             self._findings += kept
+            self._cases += [ScannedCase(case, _parts(case, kept), report.coverage) for case in report.cases]
             self._examples |= examples
             for each in sample:
                 self._offer(each, examples.get(each.id), weight=len(found) // len(sample))
@@ -86,11 +98,10 @@ class Memory:
         self._awaited.set()
         self._writer.submit(self._write).result()
 
-    def record_claims(self, found: Sequence[Finding], **claims: Sequence[bool]) -> None:
-        """Store findings at once, with what was `reported` or judged `malicious`."""
-        if "malicious" in claims:
-            self.keep_link_examples(found)
-        self._store.save_findings(found, [self._certainty(each, None) for each in found], **claims)
+    def store_now(self, found: Sequence[Finding]) -> None:
+        """For a verdict or a report to be attached to. What is stored already may say more, and stays."""
+        self.settle()
+        self._store.save_findings(found, [self._certainty(each, None) for each in found], replace=False)
 
     def keep_link_examples(self, found: Sequence[Finding]) -> None:
         """A stored link can be read again, so its features are only worked out once it has a verdict."""
@@ -143,11 +154,13 @@ class Memory:
         with self._lock:
             found, examples, ordinary = self._findings, self._examples, self._ordinary
             self._findings, self._examples, self._ordinary, self._scheduled = [], {}, [], False
+            cases, self._cases = self._cases, []
         try:
             self._store.save_examples(examples)
             self._store.save_findings(found, [self._certainty(each, examples.get(each.id)) for each in found])
+            self._store.save_cases(cases)
         except UNAVAILABLE:
-            self._put_back(found, examples)
+            self._put_back(found, cases, examples)
             raise
         self._is_failing = self._cannot_keep = False
         self._waiting_room.unlink(missing_ok=True)
@@ -163,10 +176,11 @@ class Memory:
             self._pruned = time.monotonic()
             self._store.prune()
 
-    def _put_back(self, found: list[Finding], examples: dict[str, Example]) -> None:
+    def _put_back(self, found: list[Finding], cases: list[ScannedCase], examples: dict[str, Example]) -> None:
         with self._lock:
             self._findings, self._examples = found + self._findings, examples | self._examples
-            waiting, self._is_failing = list(self._findings), True
+            self._cases = cases + self._cases
+            waiting, self._is_failing = [*self._findings, *self._cases], True
             self._schedule()
         try:
             with replacing(self._waiting_room) as draft:
@@ -185,6 +199,11 @@ class Memory:
             logging.getLogger("tocsin").warning("findings wait for the database: %s", getattr(error, "orig", error))
         except Exception as error:  # Scans go on without the database.
             logging.getLogger("tocsin").error("some findings could not be stored: %s", error)
+
+
+def _parts(case: Case, found: Sequence[Finding]) -> list[str]:
+    wholes = set(case.findings)
+    return [each.id for each in found if each.parent in wholes and each.flagged]
 
 
 def _log_odds(score: float) -> float:

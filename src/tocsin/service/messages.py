@@ -8,11 +8,17 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tocsin.findings import Case, Coverage, Finding
 from tocsin.service.config import LINKS_PER_REQUEST
-from tocsin.service.store import StoredFinding
+from tocsin.service.history import Judgement
+from tocsin.service.store import StoredCase, StoredFinding
 
 Body = TypeVar("Body")
 _REFERENCE = "#/components/schemas/{name}"
 _documented: list[Any] = []
+
+ID_PATTERN = r"^[\w-]{1,64}$"
+Id = Annotated[str, Meta(pattern=ID_PATTERN)]
+Reviewer = Annotated[str, Meta(max_length=80, pattern=r"^[^\x00-\x1f]*$")]
+Revision = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 class Links(Struct, forbid_unknown_fields=True):
@@ -22,12 +28,17 @@ class Links(Struct, forbid_unknown_fields=True):
 
 
 class ScanResult(Struct):
-    """Worst first. `cards`, if asked for, is the first findings as HTML."""
+    """Worst first. With `cards`, the first findings and the cases' `openings` also come as HTML.
+
+    `histories` then has the verdicts so far on each of those findings that is stored.
+    """
 
     findings: list[Finding]
     coverage: list[Coverage]
     cases: list[Case] = []
     cards: list[str] | UnsetType = UNSET
+    openings: list[str] | UnsetType = UNSET
+    histories: dict[str, list[Judgement]] | UnsetType = UNSET
 
 
 class Detection(Struct):
@@ -36,15 +47,54 @@ class Detection(Struct):
 
 
 class FindingPage(Struct):
+    """`next`, given as `after`, leads to the following page."""
+
     items: list[StoredFinding]
     total: int
+    next: str | None = None
     cards: list[str] | UnsetType = UNSET
 
 
-class Review(Struct, forbid_unknown_fields=True):
-    """Whether tocsin was right about the finding; null takes the verdict back."""
+class CasePage(Struct):
+    items: list[StoredCase]
+    total: int
+    next: str | None = None
+    cards: list[str] | UnsetType = UNSET
 
-    right: bool | None
+
+class WholeCase(Struct):
+    case: Case
+    items: list[StoredFinding]
+    opening: str | UnsetType = UNSET
+    cards: list[str] | UnsetType = UNSET
+
+
+class Hand(Struct, forbid_unknown_fields=True):
+    """`wanted` asks for one finding again, as after an undo."""
+
+    skipped: Annotated[list[Id], Meta(max_length=5000)] = []
+    wanted: Id | None = None
+
+
+class Review(Struct, forbid_unknown_fields=True):
+    """Either `malicious`, or whether the stored finding is `right`; null takes the verdict back.
+
+    `revision` is the length of the history that the writer has seen.
+    """
+
+    right: bool | UnsetType | None = UNSET
+    malicious: bool | UnsetType | None = UNSET
+    by: Reviewer = ""
+    revision: Revision | None = None
+
+    def __post_init__(self) -> None:
+        if (self.right is UNSET) == (self.malicious is UNSET):
+            raise ValueError("give either right or malicious")
+
+    def verdict_on(self, finding: Finding) -> bool | None:
+        if self.malicious is not UNSET:
+            return self.malicious
+        return None if self.right is None else self.right == finding.flagged
 
 
 class LinkClaim(Struct, forbid_unknown_fields=True):
@@ -52,8 +102,13 @@ class LinkClaim(Struct, forbid_unknown_fields=True):
     malicious: bool
 
 
+class LinkVerdict(LinkClaim, forbid_unknown_fields=True):
+    revision: Revision | None = None
+
+
 class LinkVerdicts(Struct, forbid_unknown_fields=True):
-    links: Annotated[list[LinkClaim], Meta(min_length=1, max_length=LINKS_PER_REQUEST // 10)]
+    links: Annotated[list[LinkVerdict], Meta(min_length=1, max_length=LINKS_PER_REQUEST // 10)]
+    by: Reviewer = ""
 
 
 class Stored(Struct):

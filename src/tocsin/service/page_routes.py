@@ -2,12 +2,14 @@
 
 import io
 import zipfile
+from html import escape
 from pathlib import Path
 
 from fastapi import APIRouter, Response
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
-from tocsin.render.card import card_css
+from tocsin.detectors import KINDS
+from tocsin.render.card import WEIGHTS_EXPLAINED, card_css
 
 router = APIRouter(include_in_schema=False)
 
@@ -18,7 +20,9 @@ _EXTENSION_FOLDERS = Path(__file__).with_name("extension"), Path(__file__).paren
 
 @router.get("/")
 def page() -> Response:
-    return FileResponse(STATIC / "index.html")
+    text = (STATIC / "index.html").read_text(encoding="utf-8")
+    kinds = "".join(f"<option>{name}</option>" for name in sorted(KINDS))
+    return HTMLResponse(text.replace("<!-- kinds -->", kinds).replace("<!-- weights -->", escape(WEIGHTS_EXPLAINED)))
 
 
 @router.get("/docs")

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,12 +15,14 @@ from tocsin.detectors.learning.adapting import Example
 from tocsin.intake.source import Source
 from tocsin.scanner.report import Report
 from tocsin.service.config import Config, read_token
+from tocsin.service.dealer import Dealer
 from tocsin.service.live_models import LiveModels
 from tocsin.service.memory import Memory
 from tocsin.service.metrics import Metrics
 from tocsin.service.scratch import Scratch
 from tocsin.service.store import Store
 from tocsin.service.uploads import UploadScanner
+from tocsin.service.verdicts import Verdicts
 
 Result = TypeVar("Result")
 
@@ -35,6 +38,7 @@ class Service:
         self.store = Store(config.database_url)
         self.models = LiveModels(config, self.store)
         self.memory, self.metrics = Memory(self.store, self.models, config.state), Metrics()
+        self.verdicts, self.dealer = Verdicts(self.store), Dealer(self.store)
         self.scratch = Scratch(config.state)
         self.uploads = UploadScanner(config.workers)
         self._batches = ThreadPoolExecutor(1, "tocsin-links")
@@ -73,9 +77,11 @@ class Service:
         return await run_in_threadpool(self.noted, report, examples)
 
     def noted(self, report: Report, examples: dict[str, Example], *, from_browser: bool = False) -> Report:
-        self.memory.remember(report.findings, examples, from_browser=from_browser)
-        self.metrics.count(report)
-        return report
+        """The report as it is answered, which is with the analysts' verdicts."""
+        shown = replace(report, findings=self.verdicts.applied(report.findings))
+        self.memory.remember(report, shown.findings, examples, from_browser=from_browser)
+        self.metrics.count(shown)
+        return shown
 
 
 def service_of(request: Request) -> Service:

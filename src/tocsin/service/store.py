@@ -1,13 +1,14 @@
-"""Findings, verdicts, examples and model updates in SQLite or PostgreSQL. Each method commits before it returns."""
+"""Findings, cases, verdicts, examples and updates in SQLite or PostgreSQL. Each method commits before it returns."""
 
 import logging
+import math
 import threading
 import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,8 +20,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
-from tocsin.findings import Finding
-from tocsin.service.tables import examples, findings, updates
+from tocsin.findings import Case, Coverage, Finding, instant
+from tocsin.service.history import Claim, Judgement, UnseenVerdictError, check_seen, evidence_of
+from tocsin.service.search import Filters, term_rows
+from tocsin.service.tables import cases, examples, findings, members, terms, updates, verdicts
 
 UNREVIEWED_FINDINGS = 500_000
 EXAMPLES_PER_MODEL = 10_000
@@ -28,16 +31,38 @@ EXAMPLES_PER_MODEL = 10_000
 # The database is locked, full or out of reach, so the same write may work later.
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 
-Review = Literal["open", "done"]
+# Both databases limit how many values one statement takes.
+_IDS_AT_ONCE = 10_000
+
+Position = tuple[float, str]
+"""When the last row of a page was seen, and its id."""
 
 
 class StoredFinding(msgspec.Struct):
-    """`malicious` is an analyst's verdict, and `reported` what a browser's user claims; each is null until given."""
+    """`malicious` is an analyst's verdict, and `reported` what a browser's user claims; each is null until given.
+
+    `history` also has the verdicts on the same link in other findings. `waiting` is whether it is in the queue.
+    """
 
     finding: Finding
     seen: float
     malicious: bool | None
     reported: bool | None
+    waiting: bool
+    history: list[Judgement]
+
+
+class StoredCase(msgspec.Struct):
+    case: Case
+    seen: float
+
+
+class ScannedCase(msgspec.Struct, tag="case"):
+    """`parts` are the ids of the findings inside its members, and `coverage` is that of the scan which found it."""
+
+    case: Case
+    parts: list[str]
+    coverage: list[Coverage]
 
 
 class Update(NamedTuple):
@@ -86,67 +111,149 @@ class Store:
             yield connection
 
     def _upsert(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-        """The columns that the rows lack stay as they are."""
         if rows:
-            insert = (sqlite if self._is_sqlite else postgresql).insert(table)
-            changes = {name: insert.excluded[name] for name in rows[0] if not table.c[name].primary_key}
             with self._writing() as connection:
-                connection.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows)
+                self._insert(connection, table, rows, [name for name in rows[0] if not table.c[name].primary_key])
+
+    def _insert(
+        self, connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], changed: Sequence[str] = ()
+    ) -> None:
+        """Of a row that is there already, only the `changed` columns are written."""
+        insert = (sqlite if self._is_sqlite else postgresql).insert(table)
+        if changes := {name: insert.excluded[name] for name in changed}:
+            insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+        if rows:
+            connection.execute(insert if changes else insert.on_conflict_do_nothing(), rows)
 
     def _all(self, query: sa.Executable) -> Sequence[Any]:
         with self._engine.connect() as connection:
             return connection.execute(query).all()
 
-    def save_findings(self, found: Sequence[Finding], certainties: Sequence[float], **claims: Sequence[bool]) -> None:
-        """A finding seen again keeps its verdict. `claims` sets `reported` or `malicious` for each."""
+    def save_findings(self, found: Sequence[Finding], certainties: Sequence[float], *, replace: bool = True) -> None:
+        """A finding seen again keeps its verdict, and without `replace` its record too."""
         now, encode = time.time(), msgspec.json.encode
+        latest = {each.id: (each, sure) for each, sure in zip(found, certainties, strict=True)}
         rows = [
-            {
-                "id": each.id,
-                "kind": each.kind,
-                "verdict": each.verdict,
-                "seen": now,
-                "certainty": sure,
-                "record": encode(each),
-            }
-            for each, sure in zip(found, certainties, strict=True)
+            {"id": id, "kind": each.kind, "verdict": each.verdict, "seen": now, "certainty": sure}
+            | {"record": encode(each)}
+            for id, (each, sure) in sorted(latest.items())
         ]
-        for name, values in claims.items():
-            for row, value in zip(rows, values, strict=True):
-                row |= {name: value, "reviewed": now} if name == "malicious" else {name: value}
-        self._upsert(findings, sorted({row["id"]: row for row in rows}.values(), key=lambda row: row["id"]))
+        named = [row for each, _ in latest.values() for row in term_rows(each)]
+        if rows:
+            with self._writing() as connection:
+                self._insert(connection, findings, rows, ("verdict", "seen", "certainty", "record") * replace)
+                self._insert(connection, terms, named)
 
-    def set_verdict(self, id: str, malicious: bool | None) -> None:
-        """None takes a verdict back."""
-        reviewed = None if malicious is None else time.time()
+    def report(self, id: str, malicious: bool) -> None:
+        """Puts the finding at the front of the queue. A verdict on it stays in force meanwhile."""
+        changes = {"reported": malicious, "reviewed": None, "seen": time.time()}
         with self._writing() as connection:
-            connection.execute(findings.update().filter_by(id=id).values(malicious=malicious, reviewed=reviewed))
+            connection.execute(findings.update().filter_by(id=id).values(changes))
+
+    def judge(self, claims: Sequence[Claim]) -> dict[str, list[Judgement]]:
+        """Writes all of them or none, and gives their new histories."""
+        now, rows = time.time(), []
+        histories = self.histories([evidence_of(claim.finding) for claim in claims])
+        for claim in claims:
+            history = histories.setdefault(evidence := evidence_of(claim.finding), [])
+            check_seen(claim, history)
+            history.append(Judgement(len(history) + 1, claim.finding.id, claim.malicious, claim.by, now))
+            rows.append(msgspec.structs.asdict(history[-1]) | {"evidence": evidence})
+        changes = [
+            {"judged": finding.id, "malicious": malicious, "reviewed": None if malicious is None else now}
+            for finding, malicious, *_ in claims
+        ]
+        try:
+            with self._writing() as connection:
+                connection.execute(verdicts.insert(), rows)
+                connection.execute(findings.update().where(findings.c.id == sa.bindparam("judged")), changes)
+        except sa.exc.IntegrityError:
+            raise UnseenVerdictError("someone judged this at the same moment, so nothing was changed") from None
+        return histories
+
+    def histories(self, evidence: Sequence[str] | None = None) -> dict[str, list[Judgement]]:
+        query = verdicts.select().order_by(verdicts.c.revision)
+        rows = self._all(query) if evidence is None else self._among(query, verdicts.c.evidence, evidence)
+        found: dict[str, list[Judgement]] = {}
+        for row in rows:
+            found.setdefault(row.evidence, []).append(Judgement(*row[1:]))
+        return found
+
+    def _among(self, query: sa.Select[Any], column: sa.Column[str], values: Sequence[str]) -> list[Any]:
+        distinct = list(set(values))
+        parts = (distinct[at : at + _IDS_AT_ONCE] for at in range(0, len(distinct), _IDS_AT_ONCE))
+        return [row for part in parts for row in self._all(query.where(column.in_(part)))]
 
     def finding(self, id: str) -> StoredFinding | None:
-        return next(map(_stored, self._all(findings.select().filter_by(id=id))), None)
+        return next(iter(self.findings_by_id([id])), None)
+
+    def findings_by_id(self, ids: Sequence[str]) -> list[StoredFinding]:
+        """Those that are stored, in the order given."""
+        rows = {row.id: row for row in self._among(findings.select(), findings.c.id, ids)}
+        found = [(msgspec.json.decode(rows[id].record, type=Finding), rows[id]) for id in ids if id in rows]
+        histories = self.histories([evidence_of(each) for each, _ in found])
+        return [
+            StoredFinding(
+                each, row.seen, row.malicious, row.reported, row.reviewed is None, histories.get(evidence_of(each), [])
+            )
+            for each, row in found
+        ]
 
     def findings(
         self,
+        filters: Filters,
         *,
-        kind: str | None = None,
-        verdict: str | None = None,
-        review: Review | None = None,
-        since: float | None = None,
         uncertain_first: bool = False,
+        after: Position | None = None,
+        without: Sequence[str] = (),
         limit: int = 50,
         offset: int = 0,
     ) -> tuple[list[StoredFinding], int]:
         """A page of the findings that match, and how many do."""
-        query = findings.select().filter_by(
-            **{name: value for name, value in (("kind", kind), ("verdict", verdict)) if value}
-        )
-        if review:
-            query = query.where(findings.c.reviewed.is_(None) if review == "open" else findings.c.reviewed.is_not(None))
-        if since is not None:
-            query = query.where(findings.c.seen >= since)
+        matching = sa.select(findings.c.id).where(*filters.conditions())
         order = (findings.c.reported.is_(None), findings.c.certainty) if uncertain_first else (findings.c.seen.desc(),)
-        page = self._all(query.order_by(*order, findings.c.id).limit(limit).offset(offset))
-        return list(map(_stored, page)), self._all(query.with_only_columns(sa.func.count(findings.c.id)))[0][0]
+        page = matching.where(_beyond(findings, after), findings.c.id.not_in(without) if without else sa.true())
+        ids = [row.id for row in self._all(page.order_by(*order, findings.c.id).limit(limit).offset(offset))]
+        return self.findings_by_id(ids), self._count(matching)
+
+    def _count(self, query: sa.Select[Any]) -> int:
+        return int(self._all(sa.select(sa.func.count()).select_from(query.subquery()))[0][0])
+
+    def save_cases(self, found: Sequence[ScannedCase]) -> None:
+        encode = msgspec.json.encode
+        for each in found:
+            id, case = each.case.id, each.case
+            row = {"id": id, "seen": time.time(), "record": encode(case), "coverage": encode(each.coverage)}
+            with self._writing() as connection:
+                self._insert(connection, cases, [row], ("seen", "record", "coverage"))
+                self._insert(connection, members, [{"finding": one, "case": id} for one in case.findings + each.parts])
+
+    def cases(self, filters: Filters, *, after: Position | None, limit: int) -> tuple[list[StoredCase], int]:
+        """A page of the cases with a finding that matches, and how many there are."""
+        matches = sa.exists().where(findings.c.id == members.c.finding, *filters.conditions())
+        matching = sa.select(cases.c.record, cases.c.seen).where(
+            cases.c.id.in_(sa.select(members.c.case).where(matches))
+        )
+        page = self._all(matching.where(_beyond(cases, after)).order_by(cases.c.seen.desc(), cases.c.id).limit(limit))
+        return [StoredCase(msgspec.json.decode(row.record, type=Case), row.seen) for row in page], self._count(matching)
+
+    def case(self, id: str) -> Case | None:
+        rows = self._all(sa.select(cases.c.record).filter_by(id=id))
+        return msgspec.json.decode(rows[0].record, type=Case) if rows else None
+
+    def coverage_of(self, case: str) -> list[Coverage]:
+        return msgspec.json.decode(self._all(sa.select(cases.c.coverage).filter_by(id=case))[0][0], type=list[Coverage])
+
+    def members_of(self, case: Case) -> list[StoredFinding]:
+        """In order of time, with parts after their whole."""
+        items = self.findings_by_id([row.finding for row in self._all(members.select().filter_by(case=case.id))])
+        by_id = {item.finding.id: item.finding for item in items}
+
+        def place(item: StoredFinding) -> tuple[float, str, bool]:
+            whole = by_id.get(item.finding.parent or "", item.finding)
+            return instant(whole.start).timestamp() if whole.start else math.inf, whole.id, whole is not item.finding
+
+        return sorted(items, key=place)
 
     def save_examples(self, given: Mapping[str, Example], *, ordinary: bool = False) -> None:
         now = time.time()
@@ -178,11 +285,17 @@ class Store:
 
     def prune(self) -> None:
         """Keep to the bounds. Verdicts are never deleted, and their examples go last."""
-        unjudged = findings.c.reviewed.is_(None)
-        stale = sa.select(findings.c.id).where(unjudged).order_by(findings.c.seen.desc()).offset(UNREVIEWED_FINDINGS)
+        unjudged = findings.c.malicious.is_(None)
+        stale = sa.select(findings.c.id).where(findings.c.id.not_in(sa.select(verdicts.c.finding)))
+        stale = stale.order_by(findings.c.seen.desc()).offset(UNREVIEWED_FINDINGS)
         with self._writing() as connection:
-            if connection.execute(sa.select(sa.func.count()).where(unjudged)).scalar_one() > UNREVIEWED_FINDINGS:
+            # Clearing the terms reads all of them, so it waits until a hundredth of the bound can go at once.
+            judged = self._count(sa.select(verdicts.c.finding).distinct())
+            if self._count(sa.select(findings.c.id)) - judged > UNREVIEWED_FINDINGS + UNREVIEWED_FINDINGS // 100:
+                for table in (terms, members):
+                    connection.execute(table.delete().where(table.c.finding.in_(stale)))
                 connection.execute(findings.delete().where(findings.c.id.in_(stale)))
+                connection.execute(cases.delete().where(cases.c.id.not_in(sa.select(members.c.case))))
             for base in connection.execute(sa.select(examples.c.base).distinct()).scalars().all():
                 own = examples.c.base == base
                 ranked = sa.select(examples.c.id).outerjoin(findings, findings.c.id == examples.c.id)
@@ -232,8 +345,12 @@ def _durable(connection: Any, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _stored(row: sa.Row[Any]) -> StoredFinding:
-    return StoredFinding(msgspec.json.decode(row.record, type=Finding), row.seen, row.malicious, row.reported)
+def _beyond(table: sa.Table, position: Position | None) -> sa.ColumnElement[bool]:
+    """Unlike an offset, a position does not shift when rows before it come and go."""
+    if position is None:
+        return sa.true()
+    seen, id = position
+    return sa.and_(table.c.seen <= seen, sa.or_(table.c.seen < seen, table.c.id > id))
 
 
 def _example(row: sa.Row[Any]) -> Example:

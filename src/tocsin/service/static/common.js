@@ -13,17 +13,19 @@ export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${coun
 // Spells out the characters that could hide or reorder their neighbours.
 export const visible = (text) => text.replace(/[\p{Cc}\p{Cf}]/gu, (mark) => `\\u{${mark.codePointAt(0).toString(16)}}`);
 
+export const dated = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
 export function showProblem(text) {
   byId("problem").textContent = text;
   byId("problem").hidden = !text;
 }
 
 // XMLHttpRequest, because fetch cannot report an upload's progress.
-export function request(method, path, body, onProgress) {
+export function request(method, path, body, { onProgress, type = "json" } = {}) {
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
     call.open(method, path);
-    call.responseType = "json";
+    call.responseType = type;
     call.setRequestHeader("Authorization", `Bearer ${sessionStorage.getItem("token")}`);
     call.upload.onprogress = onProgress;
     call.onerror = () => reject(new Error("The service did not answer. It may be down, or the upload too large."));
@@ -31,10 +33,11 @@ export function request(method, path, body, onProgress) {
       if (call.status === 200) return resolve(call.response);
       if (call.status === 401) {
         sessionStorage.removeItem("token");
-        dispatchEvent(new Event("hashchange"));
+        dispatchEvent(new HashChangeEvent("hashchange"));
         return reject(new Error("That token was not accepted."));
       }
-      reject(new Error(`The service refused: ${call.response?.detail ?? call.statusText}.`));
+      const refusal = new Error(`The service refused: ${call.response?.detail ?? call.statusText}.`);
+      reject(Object.assign(refusal, { status: call.status }));
     };
     const isJson = body && !(body instanceof FormData);
     if (isJson) call.setRequestHeader("Content-Type", "application/json");
@@ -47,24 +50,3 @@ export function card(html) {
 }
 
 export const isFlagged = (finding) => finding.verdict !== "unflagged";
-
-export const putVerdict = (finding, right) => request("PUT", `/v1/findings/${finding.id}/verdict`, { right });
-
-// A card with buttons for a verdict. `malicious` is the verdict that it has, or null.
-export function reviewableCard(html, finding, malicious = null, isStored = true) {
-  const made = card(html);
-  const buttons = [true, false].map((right) => {
-    const claim = right === isFlagged(finding);
-    const button = element("button", { ariaPressed: String(malicious === claim) }, right ? "Right" : "Wrong");
-    button.onclick = async () => {
-      if (isStored) await putVerdict(finding, right);
-      else await request("POST", "/v1/verdicts", { links: [{ url: finding.subject, malicious: claim }] });
-      for (const each of buttons) each.ariaPressed = String(each === button);
-    };
-    return button;
-  });
-  if (isStored || (finding.kind === "url" && finding.details.url)) {
-    made.append(element("div", { className: "row" }, element("span", { className: "muted" }, "This verdict is"), ...buttons));
-  }
-  return made;
-}

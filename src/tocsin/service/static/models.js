@@ -2,7 +2,7 @@
 
 import { byId, counted, element, request } from "./common.js";
 
-const NAMES = { url: "Links", pe: "Programs" };
+const NAMES = { url: "Links", pe: "Programs", mail: "Mail", file: "Documents and other files" };
 const BANDS = ["Top 1%", "Next 9%", "Next 20%", "Next 30%", "Lowest 40%"];
 const DRIFT = {
   unknown: "Too few results so far to tell.",
@@ -26,8 +26,11 @@ function changeButton(kind, action, label, properties) {
   const button = element("button", properties, label);
   button.onclick = async () => {
     Object.assign(button, { disabled: true, textContent: "Working…" });
-    const { detail } = await request("POST", `/v1/models/${kind}/${action}`).finally(showModels);
-    Object.assign(byId("outcome"), { hidden: false, textContent: `${detail}.` });
+    const { detail, doubted = [] } = await request("POST", `/v1/models/${kind}/${action}`).finally(showModels);
+    const links = doubted.map((id) => element("a", { href: `#findings?q=${id}` }, id));
+    const check = links.length ? element("span", { className: "row" }, "Verdicts to check:", ...links) : "";
+    byId("outcome").replaceChildren(element("b", {}, `${NAMES[kind] ?? kind}. `), `${detail}.`, check);
+    byId("outcome").hidden = false;
   };
   return button;
 }

@@ -105,7 +105,9 @@ def test_a_write_that_races_another_is_refused(store, monkeypatch):
         "corp\\ada",
     ],
 )
-def test_a_finding_is_found_by_any_entity(store, name):
+@pytest.mark.parametrize("common", [1, 10])
+def test_a_finding_is_found_by_any_entity(store, monkeypatch, name, common):
+    monkeypatch.setattr(module, "_COMMON", common)
     named = finding("a")
     named.entities = Entities(["desk-07.example.org"], ["10.0.0.7"], ["cdn.evil.example"], ["ab12"], ["CORP\\Ada"])
     store.save_findings([named, finding("b")], [0, 0])

@@ -16,6 +16,8 @@ from tocsin.service.store import StoredFinding
 
 router = APIRouter(tags=["Review"])
 
+_AS_HTML = documented(None)["responses"] | {200: {"content": {"text/html": {}}}}
+
 
 @router.get("/v1/cases", **documented(CasePage))
 def list_cases(
@@ -47,7 +49,7 @@ def get_case(request: Request, id: Id, cards: Cards = False) -> Response:
     return answer(whole)
 
 
-@router.get("/v1/cases/{id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+@router.get("/v1/cases/{id}/report", response_class=Response, responses=_AS_HTML)
 def export_case(request: Request, id: Id) -> Response:
     """The case as the report of `scan --format html`, with the analysts' verdicts and its scan's coverage."""
     service, page = service_of(request), io.StringIO()

@@ -47,7 +47,7 @@ class Detection(Struct):
 
 
 class FindingPage(Struct):
-    """`next`, given as `after`, leads to the following page."""
+    """`next`, given as `after`, leads to the following page. For a name in 10,000 findings, `total` stops at 1,000."""
 
     items: list[StoredFinding]
     total: int

@@ -19,7 +19,8 @@ def term_rows(finding: Finding) -> list[dict[str, Any]]:
     """Its rows in the table of terms. A change here needs a migration that makes them anew."""
     entities = finding.entities
     names = {*entities.hosts, *entities.addresses, *entities.domains, *entities.hashes, *entities.users}
-    names |= {finding.subject, *(finding.details.get(key) or "" for key in ("url", "sender_address"))}
+    details = [finding.details.get(key) or "" for key in ("url", "sender_address")]
+    names |= {finding.id, *details, "" if finding.subject in details else refang(finding.subject)}
     names |= {host.partition(".")[0] for host in entities.hosts if not host[:1].isdigit()}
     names |= {user.rpartition("\\")[2].partition("@")[0] for user in entities.users}
     for domain in entities.domains:
@@ -48,16 +49,16 @@ class Filters:
     since: float | None = None
     until: float | None = None
 
-    def named(self) -> sa.CompoundSelect[Any]:
+    def named(self) -> sa.Select[Any]:
         """The ids of the findings that have the entity."""
-        text = (self.entity or "").strip()
-        numbers = {_number(_plain(form)) for form in (text, refang(text))}
-        by_id = sa.select(findings.c.id).where(findings.c.id == text if text.isalnum() else sa.false())
-        return sa.select(terms.c.finding).where(terms.c.term.in_(numbers)).union_all(by_id)
+        return sa.select(terms.c.finding).where(terms.c.term == _number(_plain(refang((self.entity or "").strip()))))
 
-    def conditions(self) -> list[sa.ColumnElement[bool]]:
+    def conditions(self, *, is_common: bool) -> list[sa.ColumnElement[bool]]:
+        """A rare entity's findings are fetched. For a common one, it is quicker to ask of each finding in turn."""
         found = [findings.c[name] == value for name, value in (("kind", self.kind), ("verdict", self.verdict)) if value]
-        if self.entity:
+        if self.entity and is_common:
+            found.append(self.named().where(terms.c.finding == findings.c.id).correlate(findings).exists())
+        elif self.entity:
             found.append(findings.c.id.in_(self.named()))
         if self.review:
             found.append(findings.c.reviewed.is_(None) if self.review == "open" else findings.c.reviewed.is_not(None))

@@ -34,6 +34,9 @@ UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutErr
 # Both databases limit how many values one statement takes.
 _IDS_AT_ONCE = 10_000
 
+# An entity in more findings than this is common, and a search for it counts no further than the second number.
+_COMMON, _MOST_COUNTED = 10_000, 1000
+
 Position = tuple[float, str]
 """When the last row of a page was seen, and its id."""
 
@@ -210,11 +213,13 @@ class Store:
         offset: int = 0,
     ) -> tuple[list[StoredFinding], int]:
         """A page of the findings that match, and how many do."""
-        matching = sa.select(findings.c.id).where(*filters.conditions())
+        is_common = bool(filters.entity) and self._count(filters.named().limit(_COMMON)) == _COMMON
+        matching = sa.select(findings.c.id).where(*filters.conditions(is_common=is_common))
         order = (findings.c.reported.is_(None), findings.c.certainty) if uncertain_first else (findings.c.seen.desc(),)
         page = matching.where(_beyond(findings, after), findings.c.id.not_in(without) if without else sa.true())
         ids = [row.id for row in self._all(page.order_by(*order, findings.c.id).limit(limit).offset(offset))]
-        return self.findings_by_id(ids), self._count(matching)
+        newest = matching.order_by(findings.c.seen.desc()).limit(_MOST_COUNTED)
+        return self.findings_by_id(ids), self._count(newest if is_common else matching)
 
     def _count(self, query: sa.Select[Any]) -> int:
         return int(self._all(sa.select(sa.func.count()).select_from(query.subquery()))[0][0])
@@ -230,7 +235,7 @@ class Store:
 
     def cases(self, filters: Filters, *, after: Position | None, limit: int) -> tuple[list[StoredCase], int]:
         """A page of the cases with a finding that matches, and how many there are."""
-        matches = sa.exists().where(findings.c.id == members.c.finding, *filters.conditions())
+        matches = sa.exists().where(findings.c.id == members.c.finding, *filters.conditions(is_common=True))
         matching = sa.select(cases.c.record, cases.c.seen).where(
             cases.c.id.in_(sa.select(members.c.case).where(matches))
         )

@@ -12,13 +12,15 @@ findings = Table(
     Column("id", String(64), primary_key=True),
     Column("kind", String(16), nullable=False),
     Column("verdict", String(16), nullable=False),
-    Column("seen", Double, nullable=False, index=True),
+    Column("seen", Double, nullable=False),
     Column("certainty", Double, nullable=False),
     Column("record", LargeBinary, nullable=False),
     Column("reported", Boolean),
     Column("malicious", Boolean),
     Column("reviewed", Double),
-    Index("ix_findings_queue", "reviewed", "certainty"),
+    # Each has all that its queries ask about, so that they never read the long records.
+    Index("ix_findings_listing", "seen", "id", "kind", "verdict", "reviewed"),
+    Index("ix_findings_queue", "certainty", "id", "reported", "reviewed"),
 )
 
 # Only ever added to. The key lets one of two writers who saw the same revision through.

@@ -4,6 +4,7 @@ import { byId, card, counted, dated, element, request } from "./common.js";
 import { reviewableCard } from "./verdict.js";
 
 const PER_PAGE = 25;
+const MOST_COUNTED = 1000;
 const form = byId("filters");
 
 let latest = 0;
@@ -40,7 +41,7 @@ const listing = (noun, view) => async (address) => {
   for (const field of form.querySelectorAll("[name]")) field.value = address.get(field.name) ?? "";
   const { items, cards, total, next } = await request("GET", `/v1/${noun}s?${apiQuery(address)}`);
   if (turn !== latest) return;
-  byId("range").textContent = `${items.length} of ${counted(total, noun)}`;
+  byId("range").textContent = `${items.length} of ${address.has("q") && total === MOST_COUNTED ? "at least " : ""}${counted(total, noun)}`;
   Object.assign(byId("newest"), { disabled: !address.has("after"), onclick: () => go(chosen()) });
   Object.assign(byId("older"), { disabled: !next, onclick: () => go(new URLSearchParams([...chosen(), ["after", next]])) });
   const hint = address.has("q") ? " Search for a whole name, address, domain, link or hash." : "";

@@ -43,6 +43,8 @@ const step = (action) => async () => {
     if (!stale) await action().catch(explainConflict);
     stale = true;
     await load();
+  } catch (error) {
+    showProblem(error.message);
   } finally {
     busy = false;
   }

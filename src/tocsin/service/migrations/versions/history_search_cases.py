@@ -13,6 +13,10 @@ down_revision = "1"
 
 
 def upgrade() -> None:
+    op.drop_index("ix_findings_seen")
+    op.drop_index("ix_findings_queue")
+    op.create_index("ix_findings_listing", "findings", ["seen", "id", "kind", "verdict", "reviewed"])
+    op.create_index("ix_findings_queue", "findings", ["certainty", "id", "reported", "reviewed"])
     op.create_table(
         "verdicts",
         Column("evidence", String(64), primary_key=True),

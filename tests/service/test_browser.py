@@ -209,9 +209,13 @@ def test_each_route_has_a_request_that_works(page, start, lure, examples):
         assert subprocess.run(line, shell=True, capture_output=True).returncode == 0, command
 
 
-def test_a_refusal_names_its_model(page, start, lure):
+def test_a_refusal_names_its_model_and_links_the_verdicts_that_it_doubts(page, start, lure):
     service = start()
-    service.client.post("/v1/verdicts", json={"links": [{"url": lure, "malicious": True}]})
+    service.check(*(f"https://birdwatching-club.example/walks/{number}" for number in range(200)))
+    links = [{"url": lure.replace("secure-login", f"secure-login{number}"), "malicious": False} for number in range(30)]
+    service.client.post("/v1/verdicts", json={"links": links}).raise_for_status()
     sign_in(page, service, "models")
     page.get_by_role("button", name="Learn from verdicts").first.click()
     expect(page.locator("#outcome")).to_contain_text("Links. Not updated")
+    page.locator("#outcome a").first.click()
+    expect(page.locator("#stored article")).to_contain_text("judged it harmless")

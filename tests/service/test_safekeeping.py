@@ -31,6 +31,17 @@ def test_a_finding_outlasts_a_locked_database(start, lure, ending):
     assert not (service.state / "unstored-findings.json").exists()
 
 
+def test_a_case_outlasts_a_locked_database_and_a_kill(start, examples):
+    service, files = start(), [("file", (path.name, path.read_bytes())) for path in examples.glob("*.*")]
+    with closing(sqlite3.connect(service.state / "tocsin.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        cases = service.client.post("/v1/scan", files=files).json()["cases"]
+        wait_for((service.state / "unstored-findings.json").exists)
+        service.process.kill()
+        service.process.wait(30)
+    assert start(state=service.state).client.get(f"/v1/cases/{cases[0]['id']}").json()["case"] == cases[0]
+
+
 def test_only_the_owner_can_read_the_database(start, lure, tmp_path):
     (tmp_path / "tocsin.db").touch(0o644)
     service = start(state=tmp_path)

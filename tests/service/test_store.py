@@ -10,11 +10,11 @@ from alembic.migration import MigrationContext
 
 from tocsin.detectors.learning.adapting import Example
 from tocsin.errors import TocsinError
-from tocsin.findings import Bitmap, Entities, Finding
+from tocsin.findings import Bitmap, Case, Entities, Finding
 from tocsin.service import store as module
 from tocsin.service.history import Claim, UnseenVerdictError
 from tocsin.service.search import Filters
-from tocsin.service.store import Store
+from tocsin.service.store import ScannedCase, Store
 from tocsin.service.tables import metadata
 
 
@@ -127,6 +127,20 @@ def test_bounds_drop_the_oldest_and_never_a_verdict(store, monkeypatch):
     assert ids(store.findings(Filters())) == ["d", "c", "a"]
     [(id, example, malicious)] = store.reviewed_examples("base")
     assert (id, example.features.tolist(), malicious, store.example_counts("base")) == ("a", [1.5, 2], True, (1, 1))
+
+
+def test_a_case_is_found_by_its_findings_and_goes_with_the_last_of_them(store, monkeypatch):
+    for id in "ab":
+        store.save_findings([finding(id)], [0])
+        store.save_cases([ScannedCase(Case(id=f"case-{id}", title="\0", findings=[id], joined_by=[]), [], [])])
+
+    def found(**filters):
+        return [each.case.id for each in store.cases(Filters(**filters), after=None, limit=9)[0]]
+
+    assert (found(), found(entity="a"), found(kind="pe")) == (["case-b", "case-a"], ["case-a"], [])
+    monkeypatch.setattr(module, "UNREVIEWED_FINDINGS", 1)
+    store.prune()
+    assert (found(), store.case("case-a")) == (["case-b"], None)
 
 
 def test_updates_roll_back_one_at_a_time(store):

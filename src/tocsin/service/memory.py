@@ -18,8 +18,9 @@ from tocsin.errors import TocsinError
 from tocsin.findings import Case, Finding
 from tocsin.intake.output import replacing
 from tocsin.scanner.report import Report
+from tocsin.service.database import UNAVAILABLE
 from tocsin.service.live_models import LEARNING_KINDS, LiveModels
-from tocsin.service.store import UNAVAILABLE, ScannedCase, Store
+from tocsin.service.store import ScannedCase, Store
 
 RESERVOIR = 2000
 _LINKS = KIND_OF_LINKS.name

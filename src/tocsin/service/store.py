@@ -1,38 +1,24 @@
-"""Findings, cases, verdicts, examples and updates in SQLite or PostgreSQL. Each method commits before it returns."""
+"""Findings, cases, verdicts, examples and updates in the database. Each method commits before it returns."""
 
-import logging
 import math
-import threading
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy.dialects import postgresql, sqlite
 
 from tocsin.detectors.learning.adapting import Example
-from tocsin.errors import TocsinError
 from tocsin.findings import Case, Coverage, Finding, instant
+from tocsin.service.database import Database
 from tocsin.service.history import Claim, Judgement, UnseenVerdictError, check_seen, evidence_of
 from tocsin.service.search import Filters, term_rows
 from tocsin.service.tables import cases, examples, findings, members, terms, updates, verdicts
 
 UNREVIEWED_FINDINGS = 500_000
 EXAMPLES_PER_MODEL = 10_000
-
-# The database is locked, full or out of reach, so the same write may work later.
-UNAVAILABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
-
-# Both databases limit how many values one statement takes.
-_IDS_AT_ONCE = 10_000
 
 # An entity in more findings than this is common, and a search for it counts no further than the second number.
 _COMMON, _MOST_COUNTED = 10_000, 1000
@@ -75,63 +61,7 @@ class Update(NamedTuple):
     model: bytes
 
 
-class Store:
-    def __init__(self, url: str) -> None:
-        try:
-            address = sa.make_url(url)
-            if address.drivername in ("postgres", "postgresql"):
-                address = address.set(drivername="postgresql+psycopg")
-            if address.get_backend_name() not in ("sqlite", "postgresql"):
-                raise TocsinError("--database takes a sqlite:/// or postgresql:// URL")
-            self._is_sqlite = address.get_backend_name() == "sqlite"
-            self._engine = sa.create_engine(address, pool_pre_ping=not self._is_sqlite, hide_parameters=True)
-            # SQLite has one writer, and waiting for it here never times out.
-            self._writer = threading.Lock() if self._is_sqlite else nullcontext()
-            if self._is_sqlite:
-                sa.event.listen(self._engine, "connect", _private)
-                sa.event.listen(self._engine, "connect", _durable)
-            self._migrate()
-        except (sa.exc.SQLAlchemyError, ValueError) as error:
-            raise TocsinError(f"cannot open the database: {getattr(error, 'orig', error)}") from error
-        except CommandError as error:
-            raise TocsinError(f"the database is from a newer tocsin; upgrade tocsin ({error})") from error
-
-    def close(self) -> None:
-        self._engine.dispose()
-
-    def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self._writing() as connection:
-            if self._is_sqlite:
-                connection.exec_driver_sql("BEGIN")  # Python's driver would commit each table by itself.
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-
-    @contextmanager
-    def _writing(self) -> Iterator[sa.Connection]:
-        with self._writer, self._engine.begin() as connection:
-            yield connection
-
-    def _upsert(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
-        if rows:
-            with self._writing() as connection:
-                self._insert(connection, table, rows, [name for name in rows[0] if not table.c[name].primary_key])
-
-    def _insert(
-        self, connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], changed: Sequence[str] = ()
-    ) -> None:
-        """Of a row that is there already, only the `changed` columns are written."""
-        insert = (sqlite if self._is_sqlite else postgresql).insert(table)
-        if changes := {name: insert.excluded[name] for name in changed}:
-            insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
-        if rows:
-            connection.execute(insert if changes else insert.on_conflict_do_nothing(), rows)
-
-    def _all(self, query: sa.Executable) -> Sequence[Any]:
-        with self._engine.connect() as connection:
-            return connection.execute(query).all()
-
+class Store(Database):
     def save_findings(self, found: Sequence[Finding], certainties: Sequence[float], *, replace: bool = True) -> None:
         """A finding seen again keeps its verdict, and without `replace` its record too."""
         now, encode = time.time(), msgspec.json.encode
@@ -182,11 +112,6 @@ class Store:
             found.setdefault(row.evidence, []).append(Judgement(*row[1:]))
         return found
 
-    def _among(self, query: sa.Select[Any], column: sa.Column[str], values: Sequence[str]) -> list[Any]:
-        distinct = list(set(values))
-        parts = (distinct[at : at + _IDS_AT_ONCE] for at in range(0, len(distinct), _IDS_AT_ONCE))
-        return [row for part in parts for row in self._all(query.where(column.in_(part)))]
-
     def finding(self, id: str) -> StoredFinding | None:
         return next(iter(self.findings_by_id([id])), None)
 
@@ -220,9 +145,6 @@ class Store:
         ids = [row.id for row in self._all(page.order_by(*order, findings.c.id).limit(limit).offset(offset))]
         newest = matching.order_by(findings.c.seen.desc()).limit(_MOST_COUNTED)
         return self.findings_by_id(ids), self._count(newest if is_common else matching)
-
-    def _count(self, query: sa.Select[Any]) -> int:
-        return int(self._all(sa.select(sa.func.count()).select_from(query.subquery()))[0][0])
 
     def save_cases(self, found: Sequence[ScannedCase]) -> None:
         encode = msgspec.json.encode
@@ -330,24 +252,6 @@ class Store:
     def roll_back(self, number: int) -> None:
         with self._writing() as connection:
             connection.execute(updates.update().filter_by(number=number).values(rolled_back=True))
-
-
-def _private(connection: Any, _record: object) -> None:
-    """Before anything is written. SQLite gives new journals the database's mode."""
-    file = connection.execute("PRAGMA database_list").fetchone()[2]
-    for path in (Path(file + ending) for ending in ("", "-wal", "-shm", "-journal") if file):
-        try:
-            path.chmod(0o600)
-        except FileNotFoundError:
-            continue
-        except OSError as error:
-            logging.getLogger("tocsin").warning("%s may be readable by others: %s", path, error.strerror)
-
-
-def _durable(connection: Any, _record: object) -> None:
-    # A short wait for another program's lock, since findings are only in memory until it is over.
-    for pragma in ("busy_timeout=2000", "journal_mode=WAL", "synchronous=FULL"):
-        connection.execute(f"PRAGMA {pragma}")
 
 
 def _beyond(table: sa.Table, position: Position | None) -> sa.ColumnElement[bool]:

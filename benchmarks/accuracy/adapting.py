@@ -53,7 +53,8 @@ def main(folder: Path) -> None:
     for week in feed.iter_slices(FEED // WEEKS):
         weekly = adapt(weekly, week, folder / "weekly.model")
     print(f"in {WEEKS} steps, each from the last:", line(weekly, measured), flush=True)
-    print(*learning_from_verdicts(test, base, folder), sep="\n")
+    for lesson in learning_from_verdicts(test, base, folder):
+        print(lesson, flush=True)
 
 
 if __name__ == "__main__":

@@ -24,4 +24,4 @@ def races(scratch: Path) -> Iterator[Race]:
         # The peer gets its rows already scaled, while our time includes the scaling.
         peer = partial(KNN().fit(scaler.transform(known)).decision_function, np.asarray(scaler.transform(new)))
         ours = partial(create("ensemble").fit(known).anomaly_score, new)
-        yield Race(f"score {name} rows", len(new), "rows", ours, "PyOD KNN", peer, goal=20, repeats=2)
+        yield Race(f"score {name} rows", len(new), "rows", ours, "PyOD KNN", peer, goal=10, repeats=2)

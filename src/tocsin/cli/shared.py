@@ -77,9 +77,17 @@ class ProgressBar:
         self._bar = None
         if wanted and sys.stderr.isatty():
             from rich.console import Console
-            from rich.progress import Progress
+            from rich.progress import Progress, TimeElapsedColumn
 
-            self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._bar = Progress(
+                *Progress.get_default_columns(),
+                TimeElapsedColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                # One step of training can outlast the usual half minute, which would leave no time to estimate from.
+                speed_estimate_period=3600,
+            )
             self._task = self._bar.add_task(label, total=None)
             self._bar.start()
 

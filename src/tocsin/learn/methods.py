@@ -37,7 +37,9 @@ METHODS: dict[str, Method] = {
     ),
     "mlp": Method("classifier", "neural.mlp:DeepNetwork", "deep network, 512-256-128 (Saxe and Berlin 2015)", "neural"),
     "dqn": Method("classifier", "classifiers.dqn:DeepQ", "deep Q-learning (Chatterjee and Namin 2019)", "neural"),
-    "ensemble": Method("anomaly", "anomaly.ensemble:Ensemble", "local prototypes and a mixture model together"),
+    "ensemble": Method(
+        "anomaly", "anomaly.ensemble:Ensemble", "local prototypes, nearest neighbours and a mixture model"
+    ),
     "ocsvm": Method("anomaly", "anomaly.svm:OneClassSVM", "one-class SVM"),
     "robust-svm": Method("anomaly", "anomaly.svm:RobustSVM", "one-class SVM that discounts noisy training rows"),
     "replicator": Method("anomaly", "anomaly.replicator:Replicator", "reconstruction error (Hawkins et al. 2002)"),

@@ -72,6 +72,8 @@ def run_trial(
         parts.append(predictions)
         scoring_seconds += seconds
     if refit:
+        if progress:
+            progress(len(plan.splits), len(plan.splits) + 1)
         fitted = _fit(trainer, dataset, options)
     training_seconds = (time.process_time() - started - scoring_seconds) / (len(parts) + refit)
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -120,16 +121,19 @@ def _race(
     notes = [*plan.dataset.notes, *giveaways(plan.dataset)]
     names = names or trainer.contenders(plan.dataset, options)
     for done, name in enumerate(names):
-        if progress:
-            progress(done, len(names))
+        steps = progress and partial(_within, progress, done, len(names))
         try:
-            evaluation = run_trial(trainer, plan, replace(options, method=name), final=False).evaluation
+            evaluation = run_trial(trainer, plan, replace(options, method=name), final=False, progress=steps).evaluation
         except TocsinError as error:
             _log.warning("%s was left out: %s", name, error)
             continue
         assert evaluation is not None
         evaluation.notes = notes
         yield evaluation
+
+
+def _within(progress: Progress, method: int, methods: int, fit: int, fits: int) -> None:
+    progress(method * fits + fit, methods * fits)
 
 
 def _check_options(trainer: Trainer, names: Sequence[str], options: TrainOptions) -> None:

@@ -75,3 +75,16 @@ def test_a_baseline_of_event_logs_still_knows_its_routine(folder, examples):
 def test_a_model_of_labelled_event_logs(folder, examples):
     (finding,) = tocsin.scan(examples / "desk-07-sysmon.jsonl", model=folder / "events.model").findings
     assert finding.model != tocsin.scan(examples / "desk-07-sysmon.jsonl").findings[0].model
+
+
+def test_a_baseline_of_a_table_scores_as_it_did(folder):
+    rows = tocsin.Source("rows", b"size,time\n50,0.5\n900,3\n")
+    findings = tocsin.scan(rows, kind="table", all=True, model=folder / "table-baseline.model").findings
+    assert [finding.score for finding in findings] == pytest.approx([0.81495906, 0.23508635])
+
+
+def test_an_update_of_the_link_model_scores_as_it_did_and_claims_no_rate(folder):
+    [finding] = tocsin.scan(
+        "https://river-app.example/doc/77", all=True, model=folder / "url-correction.model"
+    ).findings
+    assert (finding.score, finding.false_alarms) == (pytest.approx(0.99978346), None)

@@ -138,3 +138,11 @@ def test_an_arff_attribute_without_a_name_does_not_stop_the_scan(model, tmp_path
     (tmp_path / "data").write_text(header + "1, 20, 'a b'\n")
     found, report = scores(tmp_path / "data", model)
     assert (list(found), report.coverage[0].status) == ([1], "assessed")
+
+
+def test_sequences_default_to_a_method_that_does_not_try_each_column(tmp_path):
+    rows = [f"{'ab'[n % 2]},{['push mov ', 'xor jmp '][n % 2] * (n // 2 + 2)}ret" for n in range(40)]
+    (tmp_path / "rows.csv").write_text("\n".join(["family,opcodes", *rows]))
+    options = TrainOptions(label="family", sequences=("opcodes",), folds=2)
+    model, result = train("table", [str(tmp_path / "rows.csv")], tmp_path / "model", options)
+    assert (model.manifest.method, result.figures["accuracy"].value) == ("kernel-ridge", 1)

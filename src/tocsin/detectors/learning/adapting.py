@@ -20,9 +20,9 @@ from tocsin.models.modelfile import Card, Model
 BUDGET_FIGURES = {"suspicious": "false alarms asked for", "malicious": "false alarms asked for, as malicious"}
 # Verdicts are rich in threats and traffic is not, so a new false alarm must cost more than a miss.
 _FALSE_ALARM_COST = 8
-_REHEARSAL_WEIGHT = 2
-_PENALTY = 0.5
-# Past this many, more labels make a correction surer and not larger, so that no feed crowds out what the model knew.
+# For each label: the weight of the whole reference, and the penalty. So no feed crowds out what the model knew.
+_REHEARSAL, _PENALTY = 16, 0.002
+# Fewer labels than this are restrained as firmly as so many, and therefore change less.
 _FULL_LESSON = 250
 
 
@@ -79,12 +79,14 @@ class Learner:
         weights = np.where(malicious | (labelled.margins >= 0), 1, _FALSE_ALARM_COST)
         parts = [(*labelled, malicious.astype(float), weights)]
         rehearsed = [(ordinary, _FALSE_ALARM_COST * max(len(malicious) / len(ordinary.margins), 1))] if ordinary else []
-        if reference:
-            rehearsed.append((self.batch_from(reference.take(reference.roles != Role.APART)), _REHEARSAL_WEIGHT))
+        size = max(len(malicious), _FULL_LESSON)
+        if reference and (is_known := reference.roles != Role.APART).any():
+            rehearsed.append((self.batch_from(reference.take(is_known)), _REHEARSAL * size / is_known.sum()))
         parts += [(*batch, probability(batch.margins), np.full(len(batch.margins), each)) for batch, each in rehearsed]
         features, margins, wanted, weights = map(np.concatenate, zip(*parts, strict=True))
-        penalty = _PENALTY * max(len(malicious) / _FULL_LESSON, 1)
-        correction = self._correction(features, Lesson(margins, wanted, weights, penalty), bool(malicious.all()))
+        correction = self._correction(
+            features, Lesson(margins, wanted, weights, _PENALTY * size), bool(malicious.all())
+        )
         if not reference or not (is_apart := reference.roles == Role.APART).any():
             return Adaptation(correction, None, {})
         return self._calibrated(correction, self.batch_from(reference.take(is_apart)))

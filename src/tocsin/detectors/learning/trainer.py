@@ -152,6 +152,8 @@ class Trainer:
 
     def contenders(self, dataset: Dataset, options: TrainOptions) -> list[str]:
         """The methods that `compare` races without `--method`."""
+        if dataset.sequences:
+            return ["kernel-ridge", "svm", "logistic", "naive-bayes", "knn"]
         names = [name for name, method in methods.METHODS.items() if method.task == "classifier" and not method.extra]
         return [name for name in names if name != "hybrid" or dataset.harmless is not None]
 

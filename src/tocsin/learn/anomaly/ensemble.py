@@ -80,7 +80,7 @@ class Ensemble(Mixture):
             offsets -= rows
             distances[:, at] = np.einsum("ij->i", np.abs(offsets, out=offsets))
         distances.sort(axis=1)
-        count = min(_NEIGHBOURS, distances.shape[1] - 1)
+        count = min(_NEIGHBOURS, candidates.shape[-1] - 1)
         # One exact copy does not count, so that training rows score as new ones do and can set a threshold.
         nearest = np.where(distances[:, :1] > 0, distances[:, :count], distances[:, 1 : count + 1])
         return np.asarray(nearest.mean(axis=1))

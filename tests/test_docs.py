@@ -56,7 +56,7 @@ def test_the_walk_through_tunes_out_the_scan_alone(run_documented, tmp_path):
     (tmp_path / "known.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     run_documented("docs/walk-through.md", tmp_path)
     timeline = (tmp_path / "timeline.csv").read_text()
-    assert ("Regular calls" in timeline, "Scan of" in timeline) == (True, False)
+    assert ("port 8443" in timeline, "port 445" in timeline) == (True, False)
 
 
 def test_files(run_documented, tmp_path):

@@ -3,7 +3,7 @@
 import re
 
 from tocsin.intake import limits
-from tocsin.intake.source import HEAD_BYTES, Source
+from tocsin.intake.source import Source
 
 _LONGEST = 16 * limits.MIB
 _LEAST_WORDS = 0.8
@@ -25,7 +25,7 @@ def is_prose(source: Source) -> bool:
     """All of it is, from start to end."""
     if not _reads_as_prose(source.head_text) or source.unpacked_size > _LONGEST:
         return False
-    is_whole = len(source.head) < HEAD_BYTES or all(map(_reads_as_prose, source.text_blocks(limits.MIB)))
+    is_whole = all(map(_reads_as_prose, source.text_blocks(limits.MIB)))
     return is_whole and not source.has_holes and not source.damage
 
 

@@ -4,13 +4,10 @@ import ipaddress
 
 from tocsin.detectors import KINDS
 from tocsin.findings import Finding
+from tocsin.private_networks import PRIVATE_NETWORKS
 from tocsin.scanner.commonplace import is_commonplace
 
-# Python also counts the ranges for documentation as private.
-_PRIVATE = [
-    ipaddress.ip_network(network)
-    for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
-]
+_PRIVATE = [ipaddress.ip_network(network) for network in PRIVATE_NETWORKS]
 _PRIVATE_ENDINGS = (".local", ".internal", ".lan", ".corp", ".home.arpa")
 
 

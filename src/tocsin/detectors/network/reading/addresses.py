@@ -10,13 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tocsin.errors import TocsinError
+from tocsin.private_networks import PRIVATE_NETWORKS
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 Mask = NDArray[np.bool_]
 
 _MAPPED = bytes(10) + b"\xff\xff"
 _ONE_WORD = (1 << 64) - 1
-_PRIVATE = "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 fc00::/7"
 _ON_LINK = "127.0.0.0/8 169.254.0.0/16 0.0.0.0/32 fe80::/10 ::/127"
 _MULTICAST = "224.0.0.0/4 255.255.255.255/32 ff00::/8"
 _MOST_GUESSES = 16
@@ -100,7 +100,7 @@ def local_addresses(addresses: Addresses, pairs: pl.DataFrame, given: list[Netwo
     local = addresses.within(parse_networks([_ON_LINK]))
     if given:
         return local | addresses.within(given), f"local networks: {', '.join(map(str, given))}"
-    networks = [network for network in parse_networks([_PRIVATE]) if addresses.within([network]).any()]
+    networks = [network for network in parse_networks(PRIVATE_NETWORKS) if addresses.within([network]).any()]
     local |= addresses.within(networks)
     # Zeek marks addresses as local where its site has told it which are.
     marked = np.zeros(len(addresses), bool)

@@ -41,7 +41,7 @@ def _arrival(message: bytes) -> float:
     for text in (str(header["received"]).rpartition(";")[2], str(header["date"])):
         try:
             return parsedate_to_datetime(text.strip()).timestamp()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             continue
     return 0
 

@@ -21,7 +21,7 @@ class Running:
     port: int
     pid: int
 
-    def connect(self) -> "Client":
+    def connect(self) -> Client:
         return Client(http.client.HTTPConnection("127.0.0.1", self.port))
 
     def cpu_seconds(self) -> float:

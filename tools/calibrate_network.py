@@ -66,7 +66,7 @@ class Sample:
     hosts: tuple[str, ...] = ()
     peers: tuple[str, ...] = ()
 
-    def without_names(self) -> "Sample":
+    def without_names(self) -> Sample:
         seen = self.scene.traffic.seen
         traffic = replace(self.scene.traffic, seen=Sightings(*(frame.clear() for frame in seen)))
         return replace(self, name=f"{self.name}, without names", scene=replace(self.scene, traffic=traffic))

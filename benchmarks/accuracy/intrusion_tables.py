@@ -1,7 +1,5 @@
 """The three public intrusion tables as (train, test) frames with a `label` column, less the columns that leak it."""
 
-from __future__ import annotations
-
 import gzip
 from pathlib import Path
 

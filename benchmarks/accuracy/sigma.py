@@ -70,7 +70,7 @@ def queries(sigma: Path) -> tuple[dict[tuple[str, str], dict[str, tuple[str, set
             fields = set().union(*map(_fields, collection.rules[0].detection.detections.values()))
             try:
                 found[runnable[document["id"]]][document["id"]] = sqliteBackend().convert(collection)[0], fields
-            except (SigmaError, NotImplementedError):
+            except SigmaError, NotImplementedError:
                 refused += 1
     return found, refused
 

@@ -8,15 +8,13 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and keep the result on disk. Indexes are unchecked: check lengths read from input."""
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     # What `cache=True` does, with our cache. numba raises RuntimeError where it finds no folder to write to.

@@ -5,13 +5,12 @@ its description lists. The commands' flags and Python's keywords are both made f
 """
 
 from enum import IntEnum
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 DateOrder = Literal["day-first", "month-first"]
-Own = TypeVar("Own", bound=Struct)
 
 
 class Reach(IntEnum):
@@ -77,7 +76,7 @@ class ScanOptions(Struct, frozen=True, kw_only=True):
 
     own: tuple[Any, ...] = ()
 
-    def of(self, declaration: type[Own]) -> Own:
+    def of[Own: Struct](self, declaration: type[Own]) -> Own:
         """The values of a kind's own options."""
         return next((values for values in self.own if type(values) is declaration), None) or declaration()
 

@@ -200,7 +200,7 @@ def holds(new, old):
     """Fields may have been added."""
     if isinstance(old, dict):
         return all(holds(new[name], value) for name, value in old.items())
-    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+    return len(new) == len(old) and all(map(holds, new, old, strict=True)) if isinstance(old, list) else new == old
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")

@@ -1,7 +1,5 @@
 """Options and output that `train`, `evaluate`, `compare` and `features` have in common."""
 
-from __future__ import annotations
-
 import json
 import logging
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """`tocsin rules`."""
 
-from __future__ import annotations
-
 import logging
 from typing import TYPE_CHECKING, Annotated
 

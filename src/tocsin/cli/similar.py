@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Line = tuple[dict[str, Any] | None, str]
 
 
-def _matches(index: "Index", sample: "Sample", top: int) -> Iterator[Line]:
+def _matches(index: Index, sample: Sample, top: int) -> Iterator[Line]:
     yield (
         None,
         f"Closest to {visible(sample.name)}\n{'overall':>9}{''.join(f'{view:>11}' for view in index.views)}  file",
@@ -41,7 +41,7 @@ def _is_same_file(first: str, second: str) -> bool:
     return first == second or Path(first).absolute() == Path(second).absolute()
 
 
-def _clusters(index: "Index", at_least: float) -> Iterator[Line]:
+def _clusters(index: Index, at_least: float) -> Iterator[Line]:
     clusters = index.clusters(at_least)
     for number, files in enumerate(clusters, 1):
         listing = "\n  ".join([f"Cluster {number}: {len(files):,} files", *map(visible, files)])

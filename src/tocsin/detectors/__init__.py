@@ -1,7 +1,5 @@
 """The table of kinds. Each is a package whose `KIND` describes it."""
 
-from __future__ import annotations
-
 import importlib
 
 from tocsin.detectors.kind import Kind

@@ -1,12 +1,10 @@
 """The interface of a detector, and the unit of work that it is given."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from tocsin.errors import InputError
 from tocsin.findings import Coverage, Finding
@@ -20,8 +18,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from tocsin.detectors.learning.adapting import Learner
-
-Batch = TypeVar("Batch")
 
 
 @dataclass
@@ -111,7 +107,7 @@ class Contents:
         yield from self.coverage
 
 
-class Summary(ABC, Generic[Batch]):
+class Summary[Batch](ABC):
     """What a watch keeps of a log in place of its lines. It is bounded, and lines that come twice count once."""
 
     @abstractmethod
@@ -126,7 +122,7 @@ class Summary(ABC, Generic[Batch]):
     def save(self) -> None: ...
 
 
-class Detector(ABC, Generic[Batch]):
+class Detector[Batch](ABC):
     """Made once in each process and used for many recordings, so it keeps models but nothing of any evidence."""
 
     scan_parts: Callable[[Iterable[Source]], Contents]

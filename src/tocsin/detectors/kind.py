@@ -1,7 +1,5 @@
 """What the rest of tocsin may know of a kind. A description imports nothing heavy, as every command loads them all."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -29,7 +29,7 @@ def _library() -> Any:
     try:
         (path,) = Path(str(spec and spec.origin)).parent.glob("*/lib_lightgbm.*")
         return ctypes.CDLL(str(path))
-    except (ValueError, OSError):
+    except ValueError, OSError:
         # Not laid out as a wheel, or OpenMP is missing: the package finds the one and explains the other.
         return import_lightgbm().basic._LIB
 

@@ -5,18 +5,13 @@ import gzip
 import io
 import lzma
 import re
-import sys
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from typing import IO, Any
 
 from tocsin.errors import InputError
 from tocsin.intake import limits
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # Decoders lose the whole of a read that meets damage, so reads are kept short.
 _STEP = 1 << 18

@@ -1,7 +1,5 @@
 """JSON Lines: a look at the first records, and chosen fields of all of them as strings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -73,7 +71,7 @@ def json_batches(source: Source, fields: Mapping[str, list[FieldPath]], coverage
 def _decode(line: str) -> dict[str, Any] | None:
     try:
         return msgspec.json.decode(line, type=dict)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return None
 
 

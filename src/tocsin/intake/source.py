@@ -54,7 +54,7 @@ class Source:
     temporary: bool = False
     listed_size: int | None = None
     has_holes: bool = False
-    parent: "Source | None" = None
+    parent: Source | None = None
     """The archive, message or document that it was found in."""
     is_enclosed: bool = False
     """It came in a message, however deep."""
@@ -65,7 +65,7 @@ class Source:
     def depth(self) -> int:
         return self.parent.depth + 1 if self.parent else 0
 
-    def part(self, name: str, location: Path | bytes, *, is_enclosed: bool = False) -> "Source":
+    def part(self, name: str, location: Path | bytes, *, is_enclosed: bool = False) -> Source:
         """Something inside it. Its `parent` has no content, so that a worker is not sent the whole for each part."""
         whole = Source(self.name, b"", self.named, parent=self.parent)
         name = f"{self.name}!{name}".encode(errors="backslashreplace").decode()
@@ -106,7 +106,7 @@ class Source:
         with self.open_stored() as stream:
             return hashlib.file_digest(cast(io.BytesIO, stream), "sha256").hexdigest()
 
-    def portable(self) -> "Source":
+    def portable(self) -> Source:
         """For another machine, which shares the user's files but not our temporary ones."""
         return (
             replace(self, location=self.location.read_bytes())
@@ -120,19 +120,6 @@ class Source:
 
     @cached_property
     def _stored_head(self) -> bytes:
-        return self._read_stored_head()
-
-    @cached_property
-    def head(self) -> bytes:
-        """The first 128 KiB of the content."""
-        return self._read_head()
-
-    def fetch_head(self) -> None:
-        """For many threads at once. In Python 3.11 a cached property has one lock for all instances."""
-        self._stored_head = self._read_stored_head()
-        self.head = self._read_head()
-
-    def _read_stored_head(self) -> bytes:
         if isinstance(self.location, str):
             # One request, where opening the object would fetch tens of megabytes ahead.
             filesystem, path = in_store(self.location)
@@ -140,7 +127,9 @@ class Source:
         with self.open_stored() as stream:
             return stream.read(HEAD_BYTES)
 
-    def _read_head(self) -> bytes:
+    @cached_property
+    def head(self) -> bytes:
+        """The first 128 KiB of the content."""
         if self.codec is None:
             return self._stored_head
         with self.open(ahead=HEAD_BYTES) as stream:

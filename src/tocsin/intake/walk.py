@@ -72,7 +72,7 @@ class _Allowance:
             raise _PastLimitError(f"it holds more files than the limit of {limits.ARCHIVE_MEMBERS:,} allows")
 
     @contextmanager
-    def share(self) -> Iterator["_Allowance"]:
+    def share(self) -> Iterator[_Allowance]:
         """For a member that unpacks further. The reserve is kept back, so that bombs cannot starve plain files."""
         given = _Allowance(max(self.bytes - self.reserve, 0), self.members * 3 // 4)
         share = replace(given)
@@ -161,7 +161,7 @@ class Walker:
             location = filesystem.unstrip_protocol(path)
             source = Source(location, location, named=path == root, listed_size=sizes[path])
             try:
-                source.fetch_head()
+                _ = source.head  # Fetched here, in one of many threads.
             except Exception as error:  # As above.
                 return Unread(location, cause_of(error))
             return source

@@ -3,8 +3,6 @@
 Every method's class can be imported from here by name, as in `from tocsin.learn import C45Tree`.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from tocsin.learn.methods import METHODS, create, estimator_class

@@ -1,7 +1,5 @@
 """Small array helpers that the estimators share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any

@@ -1,7 +1,5 @@
 """Making a classifier's probabilities mean what they say, from its output on rows that it did not see."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize, minimize_scalar

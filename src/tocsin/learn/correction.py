@@ -1,7 +1,5 @@
 """A small linear correction to a frozen model's log-odds, learned from verdicts or a feed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

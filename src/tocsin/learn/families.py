@@ -1,7 +1,5 @@
 """A classifier of samples into named families, with a calibrated confidence and the answer "unknown"."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Entropy, conditional entropy and information gain in bits, to rank and select features (Lee and Xiang 2001)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Imports that can fail on a user's machine, with the command that mends each."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Every name that `--method` takes for any kind. A method's module is imported only when it is used."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple

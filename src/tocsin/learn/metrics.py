@@ -1,7 +1,5 @@
 """Figures of merit with intervals, from scores and verdicts on rows that the model did not see."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

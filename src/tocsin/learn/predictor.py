@@ -1,7 +1,5 @@
 """Encoding, feature selection and one of the core's methods, as a single model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self

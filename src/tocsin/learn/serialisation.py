@@ -1,7 +1,5 @@
 """Fitted estimators to bytes and back, through skops, which builds only the types that are allowed here."""
 
-from __future__ import annotations
-
 import importlib
 import io
 import re

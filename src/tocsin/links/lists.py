@@ -201,7 +201,7 @@ class Ranking:
     inbound_links: dict[str, float] | None = None
 
     @classmethod
-    def read(cls, path: str) -> "Ranking":
+    def read(cls, path: str) -> Ranking:
         """Domains in order, or a table such as Tranco's, Majestic's or Open PageRank's."""
         from tocsin.intake.tables import numbers, read_table
 

@@ -38,7 +38,7 @@ class Page:
     address: Link | None = None
 
     @classmethod
-    def saved(cls, html: str) -> "Page":
+    def saved(cls, html: str) -> Page:
         """Browsers note the address in a comment. A page's own canonical link is not believed: copies keep it."""
         found = _SAVED_FROM.search(html[:4096])
         return cls(html, parse_or_none(found[1]) if found else None)

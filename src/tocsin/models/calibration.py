@@ -1,7 +1,5 @@
 """Thresholds and false-alarm rates, from the scores of harmless evidence that training did not see."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The model file: one safetensors file with a JSON manifest in its header, so that it holds data and never code."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The one place where calibration scores and a budget of false alarms become verdicts and rates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

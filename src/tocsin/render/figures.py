@@ -99,7 +99,7 @@ def _without_empty_columns(rows: list[list[str]]) -> list[list[str]]:
 def _table(rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)]).rstrip()
 
 
 def _joined(lines: list[str]) -> str:

@@ -38,7 +38,7 @@ def digest_of(files: Mapping[str, bytes]) -> str:
 def stored() -> dict[str, bytes]:
     try:
         files = msgspec.msgpack.decode(location().read_bytes(), type=dict[str, bytes])
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         files = {}
     if digest_of(files) != DIGEST:
         raise TocsinError(f"{location()} is damaged: run `tocsin rules pull` again, or delete it")

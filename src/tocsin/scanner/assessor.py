@@ -57,7 +57,7 @@ class Assessor:
         return self._detectors[kind]
 
     @cached_property
-    def _of_parts(self) -> "Assessor":
+    def _of_parts(self) -> Assessor:
         """Parts run within their whole's time limit, and it must see the unflagged ones too."""
         options = replace(self.options, all=True, time_limit=0)
         return self if options == self.options else Assessor(options)
@@ -89,7 +89,7 @@ class Assessor:
             failure = cause_of(error)
         except MemoryError:
             failure = "there is not enough memory for it"
-        except (KeyboardInterrupt, SystemExit, GeneratorExit):
+        except KeyboardInterrupt, SystemExit, GeneratorExit:
             raise
         except BaseException as error:  # Panics in Rust libraries are not an `Exception`.
             logging.getLogger("tocsin").debug("while assessing %r", recording.parts[0].source.name, exc_info=True)

@@ -38,13 +38,13 @@ def parse_aliases(aliases: Iterable[str]) -> dict[str, list[str]]:
 class _Member:
     brief: Brief
     span: tuple[float, float]
-    leader: "_Member | None" = None
+    leader: _Member | None = None
 
-    def unite(self, other: "_Member") -> None:
+    def unite(self, other: _Member) -> None:
         if self.root() is not other.root():
             self.root().leader = other.root()
 
-    def root(self) -> "_Member":
+    def root(self) -> _Member:
         member = self
         while member.leader:
             member.leader = member.leader.leader or member.leader

@@ -26,7 +26,7 @@ from tocsin.scanner.keywords import checked, files_of, named_files
 _WORTH_SHARING = 48 * limits.MIB
 _GRACE_SECONDS = 60
 
-Outcomes = Generator[Iterable[Any], None, None]
+Outcomes = Generator[Iterable[Any]]
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def checked(given: Mapping[str, Any]) -> ScanOptions:
             zoneinfo.ZoneInfo(options.timezone)
     except msgspec.ValidationError as error:
         raise TocsinError(f"wrong option: {error}") from None
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
         raise TocsinError(f"--timezone {values['timezone']}: use a name such as UTC or Europe/Berlin") from None
     _check_budgets(options)
     if options.kind:

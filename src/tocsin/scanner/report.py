@@ -38,7 +38,7 @@ class Report:
     exit_status: int = 2
 
     @classmethod
-    def of(cls, records: Iterable[Record]) -> "Report":
+    def of(cls, records: Iterable[Record]) -> Report:
         report, tally = cls(), Tally()
         for record in records:
             tally.add(record)

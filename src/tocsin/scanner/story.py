@@ -34,7 +34,7 @@ class Brief(NamedTuple):
     outside: list[str]
 
     @classmethod
-    def of(cls, finding: Finding) -> "Brief":
+    def of(cls, finding: Finding) -> Brief:
         machines = sides.machines(finding)
         # Without a machine, the title alone would not say which message or file is meant.
         what = finding.title if machines else f"{finding.title}: {finding.subject[:160]}"

@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -17,7 +16,6 @@ from tocsin.errors import TocsinError
 from tocsin.findings import Finding, Rule
 from tocsin.intake.source import Source, cause_of
 
-Value = TypeVar("Value")
 Patterns = str | int | Sequence[str | int]
 
 
@@ -72,7 +70,7 @@ def _listed(patterns: Patterns) -> list[str]:
     return [str(patterns)] if isinstance(patterns, str | int) else list(map(str, patterns))
 
 
-def _cover(patterns: Patterns, values: list[Value], fits: Callable[[str, Value], bool]) -> bool:
+def _cover[Value](patterns: Patterns, values: list[Value], fits: Callable[[str, Value], bool]) -> bool:
     return bool(values) and all(any(fits(pattern, value) for pattern in _listed(patterns)) for value in values)
 
 

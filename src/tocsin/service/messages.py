@@ -1,6 +1,6 @@
 """The bodies of requests and answers, and their place in the OpenAPI document."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import HTTPException, Request, Response
@@ -11,7 +11,6 @@ from tocsin.service.config import LINKS_PER_REQUEST
 from tocsin.service.history import Judgement
 from tocsin.service.store import StoredCase, StoredFinding
 
-Body = TypeVar("Body")
 _REFERENCE = "#/components/schemas/{name}"
 _documented: list[Any] = []
 
@@ -127,7 +126,7 @@ def answer(body: object) -> Response:
     return Response(msgspec.json.encode(body), media_type="application/json")
 
 
-async def parsed(request: Request, form: type[Body]) -> Body:
+async def parsed[Body](request: Request, form: type[Body]) -> Body:
     try:
         return msgspec.json.decode(await request.body(), type=form)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
@@ -23,8 +22,6 @@ from tocsin.service.scratch import Scratch
 from tocsin.service.store import Store
 from tocsin.service.uploads import UploadScanner
 from tocsin.service.verdicts import Verdicts
-
-Result = TypeVar("Result")
 
 # So few links take less time than handing them to a thread, and never wait behind a batch.
 _LINKS_INLINE = 20
@@ -62,7 +59,7 @@ class Service:
         finally:
             self._room[work] += 1
 
-    async def for_links(self, count: int, work: Callable[[], Result]) -> Result:
+    async def for_links[Result](self, count: int, work: Callable[[], Result]) -> Result:
         if count <= _LINKS_INLINE:
             return work()
         with self.turn("link batches"):

@@ -48,7 +48,7 @@ class UploadScanner:
         try:
             future = self._all[number].submit(_scan, files, folder, kind, live, base)
             packed, examples = await asyncio.wait_for(asyncio.wrap_future(future), _LONGEST_SECONDS)
-        except (BrokenExecutor, TimeoutError):
+        except BrokenExecutor, TimeoutError:
             self._all[number].shutdown(wait=False, kill_workers=True)
             self._all[number] = new_pool(1)
             cause = "the process that was scanning this request crashed or hung"

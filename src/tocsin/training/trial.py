@@ -32,7 +32,7 @@ class Plan:
     test: Dataset | None = None
 
     @classmethod
-    def of(cls, trainer: Trainer, dataset: Dataset, options: TrainOptions, test: Dataset | None) -> "Plan":
+    def of(cls, trainer: Trainer, dataset: Dataset, options: TrainOptions, test: Dataset | None) -> Plan:
         dataset = replace(dataset, identities=splits.identities(dataset))
         if test is not None and (shared := np.isin(splits.identities(dataset), splits.identities(test))).any():
             if shared.all():

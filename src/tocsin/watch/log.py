@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -25,8 +24,6 @@ _FORGET_SECONDS = 86_400
 # A summary is megabytes. After a crash, the lines since it was saved are simply read again.
 _SAVE_SECONDS = 300
 _GAP = "lines may be lost: the log was rotated or emptied, and no file beside it holds the rest of what was being read"
-
-Stored = TypeVar("Stored")
 
 
 class _Raised:
@@ -128,7 +125,7 @@ def follow(path: Path, scanner: Scanner, state: Path, interval: float, stop_at: 
         bookmark.save()
 
 
-def _load(file: Path, form: type[Stored]) -> Stored | None:
+def _load[Stored](file: Path, form: type[Stored]) -> Stored | None:
     try:
         return msgspec.json.decode(file.read_bytes(), type=form) if file.exists() else None
     except msgspec.DecodeError as error:

@@ -25,7 +25,7 @@ class ProcessMeter:
         now, wall = {}, time.time()
         try:
             processes = list(psutil.process_iter(["name", "cpu_times", "create_time"]))
-        except (OSError, RuntimeError, psutil.Error):  # An alert is worth more than the names in it.
+        except OSError, RuntimeError, psutil.Error:  # An alert is worth more than the names in it.
             processes = []
         for process in processes:
             # On Windows, process 0 stands for idle time.

@@ -57,7 +57,7 @@ class Tail:
         self._begin_file()
 
     @classmethod
-    def resumed(cls, path: Path, place: Place) -> "Tail":
+    def resumed(cls, path: Path, place: Place) -> Tail:
         """With the window of an earlier watch, rebuilt from the log or from the file that it has become."""
         for file in (path, *(one.path for one in reversed(neighbours(path.resolve(), place.inode)))):
             tail = cls(path)

@@ -2,13 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from tocsin.intake import limits
 from tocsin.options import ScanOptions
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 KILLED_WORKER = "it crashed or hung the process that was reading it, each time that it was tried"
 _EFFORT_OF_A_BUNDLE = 8 * limits.MIB
@@ -19,7 +16,7 @@ def cores_for(options: ScanOptions) -> int:
     return options.jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def bundles(items: Sequence[Item], workers: int) -> Iterator[Sequence[Item]]:
+def bundles[Item](items: Sequence[Item], workers: int) -> Iterator[Sequence[Item]]:
     """Runs of small items, because sending a task costs about as much as reading a small file.
 
     An item's `effort`, if it has one, is in bytes. A large one goes alone, so that it holds up no others.
@@ -36,11 +33,11 @@ def bundles(items: Sequence[Item], workers: int) -> Iterator[Sequence[Item]]:
         yield items[start:]
 
 
-def each(work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]) -> list[Result]:
+def each[Item, Result](work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]) -> list[Result]:
     return [work(shared, item) for item in bundle]
 
 
-def spread(
+def spread[Item, Result](
     work: Callable[[Any, Item], Result], shared: object, items: Sequence[Item], options: ScanOptions
 ) -> Iterator[Result | None]:
     """`work(shared, item)` for each item, in order, in other processes; None for an item that kills them."""

@@ -21,7 +21,7 @@ _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 20
 _BUNDLES_PER_THREAD = 16
 
-_for_training: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_for_training: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 class Cluster:

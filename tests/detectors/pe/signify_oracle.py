@@ -23,7 +23,7 @@ def columns(path):
             for signature in SignedPEFile(file).iter_signed_datas():
                 seen.append(signature)
                 self_signed |= any([cert.issuer == cert.subject for cert in signature.certificates[:-1]])  # noqa: C419
-    except (ParseError, ValueError, KeyError):
+    except ParseError, ValueError, KeyError:
         failed = 1
     stamps = [signature.signer_info.countersigner for signature in seen]
     return {
@@ -42,7 +42,7 @@ if __name__ == "__main__":
     for path in Path(sys.argv[1]).iterdir():
         try:
             results[path.name] = columns(path)
-        except (TypeError, AttributeError, NotImplementedError, OverflowError):
+        except TypeError, AttributeError, NotImplementedError, OverflowError:
             # The reference extractor crashes here, so the format gives such a file no value.
             continue
     json.dump(results, sys.stdout)

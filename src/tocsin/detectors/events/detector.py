@@ -1,7 +1,5 @@
 """The `events` detector."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

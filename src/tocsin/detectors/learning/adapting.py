@@ -1,7 +1,5 @@
 """The one way of adapting, for verdicts and feeds alike: correct a frozen model, and then calibrate it again."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple

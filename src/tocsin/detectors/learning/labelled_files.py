@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import TypeVar
 
 from tocsin import workers
 from tocsin.detectors.base import Recording
@@ -19,8 +18,6 @@ from tocsin.intake.layout import find_layout
 from tocsin.intake.source import Source, cause_of
 from tocsin.intake.walk import Walker
 from tocsin.options import ScanOptions
-
-Result = TypeVar("Result")
 
 _FILES_WORTH_SHARING = 32
 _MOST_NOTES = 10
@@ -37,7 +34,7 @@ class Collection:
         self._where = ", ".join(inputs)
         self.require(self.recordings, f"nothing of the kind {kind}")
 
-    def read(
+    def read[Result](
         self, work: Callable[[Recording], Result], recordings: Sequence[Recording], options: ScanOptions
     ) -> Iterator[tuple[Recording, Result]]:
         """In order, without those that fail. `work` must be importable, as other processes may run it."""
@@ -67,7 +64,7 @@ class Collection:
             raise TocsinError("\n".join([f"{self._where}: there is {lack}", *self.notes]))
 
 
-def _attempt(work: Callable[[Recording], Result], recording: Recording) -> tuple[list[Result], list[Coverage]]:
+def _attempt[Result](work: Callable[[Recording], Result], recording: Recording) -> tuple[list[Result], list[Coverage]]:
     coverage = [part.coverage for part in recording.parts]
     try:
         return [work(recording)], coverage

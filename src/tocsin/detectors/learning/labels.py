@@ -1,7 +1,5 @@
 """Labels as people write them, and which one means harmless."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Subjects that a model keeps so that it can be adapted later: a few hashed traits and a score for each."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

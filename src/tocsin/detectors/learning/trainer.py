@@ -1,7 +1,5 @@
 """What a kind supplies so that `train`, `evaluate`, `compare` and `features` work for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field

@@ -60,7 +60,7 @@ class MailLearner(Learner):
     def features_of(self, traits: Traits) -> NDArray[np.float32]:
         return correction_features(traits)
 
-    def examples_in(self, batch: "Messages") -> dict[str, Example]:
+    def examples_in(self, batch: Messages) -> dict[str, Example]:
         features = correction_features(traits_of(batch.messages))
         margins = log_odds(self._model.predict(features[:, : len(SIGNS)]).scores) - log_odds(self.threshold)
         rows = zip(batch.messages, features, margins.tolist(), strict=True)

@@ -78,7 +78,7 @@ class Judge(ABC):
         """What is fed next follows these samples, which it has already judged."""
         self._tail, self._fed = np.hstack([self._tail, [times, values]])[:, -memory.TAIL :], len(times)
 
-    def accepting(self, recent: Series) -> "Judge":
+    def accepting(self, recent: Series) -> Judge:
         """A judge for which `recent` is the new normal."""
         return self.learn([recent])
 

@@ -38,7 +38,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.values)
 
-    def first(self, samples: int) -> "Series":
+    def first(self, samples: int) -> Series:
         return replace(self, times=self.times[:samples], values=self.values[:samples])
 
     def moment(self, sample: int) -> datetime:

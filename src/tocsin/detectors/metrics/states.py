@@ -34,7 +34,7 @@ class LoadStates:
     model: HiddenMarkovModel
 
     @classmethod
-    def learn(cls, normal: Sequence[Series]) -> "LoadStates":
+    def learn(cls, normal: Sequence[Series]) -> LoadStates:
         low, high = min(one.values.min() for one in normal), max(one.values.max() for one in normal)
         could_be_percent = low >= 0 and high <= 100 and (high > 1 or normal[0].is_percent)
         # Leave room above, so that more than ever seen is a symbol of its own.
@@ -62,5 +62,5 @@ class LoadStates:
         return {"scale": self.scale, **vars(self.model)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "LoadStates":
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> LoadStates:
         return cls(arrays["scale"], HiddenMarkovModel(arrays["start"], arrays["transitions"], arrays["emissions"]))

@@ -4,8 +4,6 @@ Every sign is about one local host, and needs only that host's flows and the `Su
 a scan in one process.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -62,7 +62,7 @@ def _has_vpc_columns(source: Source) -> bool:
         return has_fields(
             pl.scan_parquet(source.path or source.read_bytes(), glob=False).collect_schema(), spellings.VPC
         )
-    except (pl.exceptions.PolarsError, InputError):
+    except pl.exceptions.PolarsError, InputError:
         return False
 
 

@@ -1,7 +1,5 @@
 """The `pe` detector."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice

@@ -35,7 +35,7 @@ def read_registers(name: str, lines: Iterable[str], coverage: Coverage) -> Trace
             call = _DECODER.decode(line)
             api = "_".join(call.api.split())
             values.update(_values(api, "before", call.before), _values(api, "after", call.after))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             coverage.skip(1, "some lines are not API calls with registers")
         else:
             calls.append(api)

@@ -30,7 +30,7 @@ class Links:
 
     part: Part
     links: list[Link]
-    page: "Page | None" = None
+    page: Page | None = None
     cells: dict[str, list[str | None]] = field(default_factory=dict)
 
 

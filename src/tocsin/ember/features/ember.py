@@ -73,7 +73,7 @@ def _string_totals(record: Record) -> list[float]:
 
 
 def _pattern_counts(record: Record) -> list[int]:
-    return list(map(record.strings.string_counts.get, PATTERNS, [0] * len(PATTERNS)))
+    return list(map(record.strings.string_counts.get, PATTERNS, [0] * len(PATTERNS), strict=True))
 
 
 def _header(record: Record) -> list[object]:

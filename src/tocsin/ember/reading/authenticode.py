@@ -172,7 +172,7 @@ def _signer_name(signature: Signature) -> str | None:
         if body["serial_number"].native == signature.signer_serial:
             try:
                 names = body["subject"].native
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 return None
             return str(names.get("common_name") or names.get("organization_name") or "") or None
     return None
@@ -198,6 +198,6 @@ def read_authenticode(data: bytes, pe: Any) -> Authenticode:
                     if _name_parts(body["issuer"]) == _name_parts(body["subject"]):
                         columns["self_signed"] = 1
                 signer = signer or _signer_name(signature)
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError:
         columns["parse_error"] = 1
     return Authenticode(columns, signer)

@@ -1,7 +1,5 @@
 """The interface of every anomaly detector."""
 
-from __future__ import annotations
-
 from typing import ClassVar, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The chi-square distance from the normal profile."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tocsin.learn.anomaly.base import AnomalyDetector

@@ -1,7 +1,5 @@
 """Co-clustering of rows and features."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tocsin.learn.anomaly.base import ResidualDetector
@@ -30,7 +28,7 @@ class CoClustering(ResidualDetector):
             else:
                 feature_cluster = nearest(profiles, _group_means(profiles, feature_cluster))
             feature_cluster = np.unique(feature_cluster, return_inverse=True)[1]
-            self.patterns_ = _group_means(means.T, feature_cluster)[feature_cluster].T
+            self.patterns_: np.ndarray = _group_means(means.T, feature_cluster)[feature_cluster].T
             row_cluster = nearest(rows, self.patterns_)
 
     def _expected(self, rows: Floats) -> Floats:

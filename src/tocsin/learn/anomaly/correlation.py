@@ -1,7 +1,5 @@
 """Detectors that watch how features vary together."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """The default anomaly detector."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans

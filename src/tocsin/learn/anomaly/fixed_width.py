@@ -1,7 +1,5 @@
 """Fixed-width clustering that follows drift."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

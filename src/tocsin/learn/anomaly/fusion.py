@@ -1,7 +1,5 @@
 """A Bayesian network over other detectors."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

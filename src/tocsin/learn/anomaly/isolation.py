@@ -1,7 +1,5 @@
 """The isolation forest."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn import ensemble
 

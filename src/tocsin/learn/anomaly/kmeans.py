@@ -1,7 +1,5 @@
 """Detectors built on k-means clusters."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.cluster import KMeans
 

@@ -1,7 +1,5 @@
 """The Gaussian mixture model."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.mixture import GaussianMixture
 

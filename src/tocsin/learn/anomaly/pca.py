@@ -1,7 +1,5 @@
 """The principal component classifier."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tocsin.learn.anomaly.base import AnomalyDetector

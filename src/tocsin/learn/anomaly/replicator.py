@@ -1,7 +1,5 @@
 """The replicator neural network."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 

@@ -1,7 +1,5 @@
 """The self-organising map."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tocsin.learn.anomaly.base import ResidualDetector

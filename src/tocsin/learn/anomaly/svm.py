@@ -1,7 +1,5 @@
 """One-class support vector machines."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn import svm
 

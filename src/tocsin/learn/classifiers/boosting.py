@@ -1,7 +1,5 @@
 """Gradient-boosted trees. The fitted state is each library's own text, which is what a model file stores."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The C4.5 decision tree. scikit-learn's trees have neither the gain ratio nor its pruning."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

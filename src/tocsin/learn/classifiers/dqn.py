@@ -1,7 +1,5 @@
 """Deep Q-learning as a classifier."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

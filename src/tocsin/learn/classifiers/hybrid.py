@@ -1,7 +1,5 @@
 """The default classifier where one class is harmless."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit

@@ -1,7 +1,5 @@
 """Least squares with a Gaussian kernel (Rifkin, Yeo and Poggio 2003)."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax

@@ -1,7 +1,5 @@
 """Classifying a set by the known set that it overlaps most, as DyVSoR does with register values (Ghiasi et al.)."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax

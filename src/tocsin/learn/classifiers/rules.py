@@ -1,7 +1,5 @@
 """Classification by association rules."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

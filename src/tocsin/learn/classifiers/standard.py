@@ -1,7 +1,5 @@
 """scikit-learn's classifiers, each with the scaling that it needs."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a table of numbers, categories and token sequences to a matrix."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self

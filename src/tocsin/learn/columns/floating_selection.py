@@ -1,7 +1,5 @@
 """Sequential floating forward selection (Pudil et al. 1994) by conditional mutual information (Fleuret 2004)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One scaling for every method that measures distance, so that none needs a setting per data set."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

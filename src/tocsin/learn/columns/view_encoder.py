@@ -1,7 +1,5 @@
 """From samples to one matrix in which each view has about the same weight."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Ways to even out classes. They are only ever given training rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

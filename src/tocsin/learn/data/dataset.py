@@ -1,7 +1,5 @@
 """Rows to learn from, and what a model says about them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 

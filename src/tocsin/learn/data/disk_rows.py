@@ -1,7 +1,5 @@
 """A matrix that is too large for memory, kept in a temporary file."""
 
-from __future__ import annotations
-
 import copy
 import tempfile
 import threading

@@ -1,7 +1,5 @@
 """Finding columns that give the label away."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

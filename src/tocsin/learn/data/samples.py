@@ -1,7 +1,5 @@
 """Things that are seen through several views."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any

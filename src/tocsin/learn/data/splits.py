@@ -1,7 +1,5 @@
 """Splits that keep duplicates and groups on one side, or put the latest rows on the far side."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple

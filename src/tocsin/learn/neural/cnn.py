@@ -1,7 +1,5 @@
 """A small convolutional network for square grey pictures."""
 
-from __future__ import annotations
-
 import math
 from itertools import pairwise
 from typing import Any

@@ -1,7 +1,5 @@
 """A trained network as a `torch.export` or ONNX file that takes raw feature rows."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Adapting a trained network to a few verdicts without forgetting its training."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

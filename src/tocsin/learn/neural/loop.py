@@ -1,7 +1,5 @@
 """The training loop that the networks share."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A deep feed-forward network after Saxe and Berlin (2015)."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Any
 

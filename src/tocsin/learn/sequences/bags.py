@@ -3,8 +3,6 @@
 A pattern is one integer, 16 bits a symbol, so that a single sort counts every length and the pattern can be read back.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 

@@ -27,7 +27,7 @@ class HiddenMarkovModel:
 
     def fitted(
         self, sequences: Sequence[Symbols], *, prior: float = 1.0, rounds: int = 30, tolerance: float = 1e-5
-    ) -> "HiddenMarkovModel":
+    ) -> HiddenMarkovModel:
         """Baum-Welch from this model on.
 
         Each row starts from `prior` samples' worth of its present self. So no probability becomes zero, and a state

@@ -1,7 +1,5 @@
 """Frequent sequential patterns, weighted by TF-IDF (Liangboonprakong and Sornil 2013)."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat

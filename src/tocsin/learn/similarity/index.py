@@ -1,7 +1,5 @@
 """A saved collection of sketches, searched for the closest samples."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Sets as 256 bytes each, from which their Jaccard similarity can be estimated (Li, Owen and Zhang 2012)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

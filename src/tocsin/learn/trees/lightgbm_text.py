@@ -1,7 +1,5 @@
 """LightGBM's text models, checked first: its loader follows every size and index in the file without a test."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

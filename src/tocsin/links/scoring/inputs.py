@@ -69,7 +69,7 @@ def subdomain_text(link: Link) -> str:
 def encode(links: Sequence[Link]) -> Inputs:
     brands = known_brands().find(links)
     strings = [list(map(subdomain_text, links)), [link.name for link in links], list(map(path_text, links))]
-    texts, lengths, counts = zip(*map(_as_bytes, strings, LONGEST), strict=True)
+    texts, lengths, counts = zip(*map(_as_bytes, strings, LONGEST, strict=True), strict=True)
     facts = np.zeros((len(links), len(FACT_GROUP)), np.uint32)
     facts[:, :2] = np.array([_ending_codes(link.suffix) for link in links], np.uint32).reshape(-1, 2)
     facts[:, 2] = facts[:, 0] + (lengths[0] > 0) + 2 * (lengths[2] > 0)

@@ -1,7 +1,5 @@
 """Rules as the engine runs them, and as the cache keeps them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 

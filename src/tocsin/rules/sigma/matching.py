@@ -93,7 +93,7 @@ def _passes(test: are.Networks | are.Comparison | are.Exists, value: Value) -> b
         return compares(
             test, moment.isocalendar().week if test.time_part == "week" else getattr(moment, test.time_part)
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return False
 
 

@@ -47,7 +47,7 @@ def session_of(event: Event) -> int:
     own = ("TargetLogonId",) if event.shape.code in (4624, 4688) else ()
     try:
         sessions = [number(event[name]) for name in (*own, "SubjectLogonId", "LogonId")]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return 0
     session = next((each for each in sessions if each > 0), 0)
     return session if session > _LAST_SERVICE_SESSION else 0

@@ -37,7 +37,7 @@ class Incident:
     logons: list[Event] = field(default_factory=list)
     """Those of the sessions in which it happened."""
     evidence: list[tuple[Sign, float, Process | None]] = field(default_factory=list)
-    repeats: list["Incident"] = field(default_factory=list)
+    repeats: list[Incident] = field(default_factory=list)
     """Others in which the same happened."""
 
     @property

@@ -1,7 +1,5 @@
 """Logistic regression over a process's n-grams."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -41,8 +41,8 @@ class Process(Struct, gc=False, eq=False):
     image: str
     first: Event
     start: Event | None = None
-    parent: "Process | None" = None
-    root: "Process | None" = None
+    parent: Process | None = None
+    root: Process | None = None
     """None for a root itself."""
     last_time: int = 0
     has_ended: bool = False

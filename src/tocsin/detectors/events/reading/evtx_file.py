@@ -33,7 +33,7 @@ def _records(chunk: bytes) -> Iterator[str]:
         parser = PyEvtxParser(io.BytesIO(_PLAIN_HEADER + chunk), number_of_threads=1, indent=False, skip_errors=True)
         for record in filter(None, parser.records_json()):
             yield record["data"]
-    except (RuntimeError, OSError, ValueError):
+    except RuntimeError, OSError, ValueError:
         return  # the caller counts what is missing
 
 

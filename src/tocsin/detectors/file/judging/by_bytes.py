@@ -25,7 +25,7 @@ class ByteModel(EmberModel):
         self._calibrations = {unit: Calibration.fit(scores) for unit, scores in measured.items() if is_published}
 
     @classmethod
-    def of(cls, options: ScanOptions) -> "ByteModel":
+    def of(cls, options: ScanOptions) -> ByteModel:
         given = [path for path in map(Path, options.models) if modelfile.peek(path) is None]
         return cls(given[-1] if given else published.pull(offline=options.offline))
 

@@ -38,7 +38,7 @@ class SignModel:
 
     weights: Floats
     bias: float
-    frozen: "SignModel | None" = None
+    frozen: SignModel | None = None
 
     @classmethod
     def fit(cls, rows: Floats, unwanted: NDArray[np.bool_], weights: Floats) -> Self:

@@ -37,7 +37,7 @@ class Body:
     has_script: bool = False
 
     @classmethod
-    def of(cls, message: Message) -> "Body":
+    def of(cls, message: Message) -> Body:
         body, texts = cls(), {"text/html": [""], "text/plain": [""]}
         for piece in message.pieces:
             try:

@@ -64,7 +64,7 @@ class Envelope:
     authentication: Authentication
 
     @classmethod
-    def of(cls, message: Message) -> "Envelope":
+    def of(cls, message: Message) -> Envelope:
         senders = [value for name, value in message.fields if name == "from"]
         named = ", ".join(message.raw(name) for name in ("to", "cc", "delivered-to"))
         arrival = message.raw("received").rpartition(";")[2]
@@ -90,7 +90,7 @@ def parsed_time(text: str) -> datetime | None:
         # RFC 5322 writes UTC from an unknown place as -0000, which Python reads as having no zone.
         moment = moment.replace(tzinfo=UTC) if "-0000" in text else moment
         return moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, TypeError, OverflowError, IndexError):
+    except ValueError, TypeError, OverflowError, IndexError:
         return None
 
 

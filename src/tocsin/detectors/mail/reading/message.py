@@ -64,7 +64,7 @@ class Message:
 def decoded(content: bytes, charset: str | None) -> str:
     try:
         return content.decode(charset or "utf-8", errors="replace").encode(errors="replace").decode()
-    except (LookupError, ValueError):  # The sender names a character set that does not exist.
+    except LookupError, ValueError:  # The sender names a character set that does not exist.
         return content.decode(errors="replace")
 
 

@@ -74,7 +74,7 @@ def _pieces(entity: email.message.Message, message: Message) -> Iterator[Piece]:
 def _raw_name(entity: email.message.Message) -> str:
     try:
         return entity.get_filename() or ""
-    except (ValueError, TypeError):  # Its character set is nonsense.
+    except ValueError, TypeError:  # Its character set is nonsense.
         return "unnamed"
 
 

@@ -53,7 +53,7 @@ class _Storage:
     def _read(self, name: str) -> bytes:
         return bytes(self._file.openstream(self._path + name).read()) if name.upper() in self._entries else b""
 
-    def _inside(self, prefix: str) -> Iterator["_Storage"]:
+    def _inside(self, prefix: str) -> Iterator[_Storage]:
         for name, entry in sorted(self._entries.items()):
             if name.startswith(prefix.upper()) and entry.entry_type == olefile.STGTY_STORAGE:
                 yield _Storage(self._file, entry, f"{self._path}{name}/")

@@ -1,16 +1,12 @@
 """Whole JSON documents."""
 
-from typing import TypeVar
-
 import msgspec
 
 from tocsin.errors import InputError
 from tocsin.intake.source import Source
 
-Document = TypeVar("Document")
 
-
-def decoded(source: Source, shape: type[Document]) -> list[Document]:
+def decoded[Document](source: Source, shape: type[Document]) -> list[Document]:
     """The file's documents: there are several where a script has appended one reply after another."""
     try:
         return msgspec.json.Decoder(shape, strict=False).decode_lines(source.read_text())

@@ -18,7 +18,7 @@ class Habits:
     services: pl.DataFrame
 
     @classmethod
-    def learn(cls, flows: pl.DataFrame) -> "Habits":
+    def learn(cls, flows: pl.DataFrame) -> Habits:
         # Who knocks from outside says nothing about the host.
         flows = flows.filter(pl.col("src_local") | pl.col("dst_local") & ~pl.col("failed"))
         sent = (pl.col("src_bytes") * OUTBOUND).sum()
@@ -37,7 +37,7 @@ class Habits:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]], addresses: Addresses) -> "Habits":
+    def from_arrays(cls, arrays: dict[str, NDArray[Any]], addresses: Addresses) -> Habits:
         """An address that this capture lacks gets a null code."""
         known = pl.DataFrame(addresses.words, schema=["high", "low"], orient="row").with_row_index("code")
 

@@ -73,7 +73,7 @@ def describe(names: pl.Series) -> pl.DataFrame:
             [link.host for link in batch],
             [link.site for link in batch],
             [None if link.platform is Platform.HOSTING else link.name for link in batch],
-            list(map(_standing, batch, reading.established.tolist())),
+            list(map(_standing, batch, reading.established.tolist(), strict=True)),
             [link.platform is Platform.DYNAMIC_DNS for link in batch],
             reading.log_odds,
         )

@@ -36,7 +36,7 @@ class Survey:
     `bytes` by `window`; and flows by `window` and `src`, `dst`, `dst_port` or `host`, under those names."""
 
     @classmethod
-    def of(cls, flows: pl.LazyFrame, first: float, span: float) -> "Survey":
+    def of(cls, flows: pl.LazyFrame, first: float, span: float) -> Survey:
         calls, count = flows.filter("direct"), pl.len().alias("count")
         timed = flows.with_columns(window=((pl.col("start") - first) // window_seconds(span)).cast(pl.Int32), host=HOST)
         counts = {
@@ -55,7 +55,7 @@ class Survey:
         )
 
     @classmethod
-    def merged(cls, surveys: list["Survey"]) -> "Survey":
+    def merged(cls, surveys: list[Survey]) -> Survey:
         def added(name: str) -> pl.DataFrame:
             return pl.concat(survey.counts[name] for survey in surveys).group_by(pl.exclude("count")).sum()
 

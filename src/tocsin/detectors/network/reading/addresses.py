@@ -35,7 +35,7 @@ def _packed(text: str) -> bytes | None:
         if ":" in text:
             return socket.inet_pton(socket.AF_INET6, text.partition("%")[0])
         return _MAPPED + socket.inet_pton(socket.AF_INET, text)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
@@ -46,7 +46,7 @@ class Addresses:
     words: NDArray[np.uint64]
 
     @classmethod
-    def code(cls, texts: pl.Series) -> tuple["Addresses", pl.Series]:
+    def code(cls, texts: pl.Series) -> tuple[Addresses, pl.Series]:
         """The addresses among `texts`, and each text's code, or null."""
         raw = [_packed(text) for text in texts.cast(pl.String)]
         words = np.frombuffer(b"".join(filter(None, raw)), ">u8").reshape(-1, 2).astype(np.uint64)

@@ -29,7 +29,7 @@ class Outline:
     seen: Sightings = field(default_factory=Sightings.of)
 
     @classmethod
-    def of(cls, part: Part, zoned: bool, batches: list[pl.DataFrame], seen: Sightings) -> "Outline":
+    def of(cls, part: Part, zoned: bool, batches: list[pl.DataFrame], seen: Sightings) -> Outline:
         outline = cls(part, zoned, seen=seen)
         if timed := batches or seen.timed():
             starts = pl.concat(frame.select("start") for frame in timed)

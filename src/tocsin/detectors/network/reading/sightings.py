@@ -61,7 +61,7 @@ class Sightings(NamedTuple):
     alerts: pl.DataFrame
 
     @classmethod
-    def of(cls, pieces: Iterable[tuple[str, pl.DataFrame]] = ()) -> "Sightings":
+    def of(cls, pieces: Iterable[tuple[str, pl.DataFrame]] = ()) -> Sightings:
         frames: dict[str, list[pl.DataFrame]] = {table: [] for table in SCHEMAS}
         for table, frame in pieces:
             frames[table] += [frame] if frame.height else []
@@ -74,11 +74,11 @@ class Sightings(NamedTuple):
         """The tables that have a time and two ends, if they have rows."""
         return [frame for frame in self if "start" in frame.columns and frame.height]
 
-    def changed(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "Sightings":
+    def changed(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> Sightings:
         """With `change` applied to each table that has a time and two ends."""
         return Sightings(*(change(frame) if "start" in frame.columns else frame for frame in self))
 
-    def with_certificates(self) -> "Sightings":
+    def with_certificates(self) -> Sightings:
         """Zeek 4.1 and later name a session's certificate only in the x509 log."""
         if self.certificates.is_empty():
             return self

@@ -73,7 +73,7 @@ class Traffic:
         batches.clear()
         return flows.with_columns(**{f"{side}_local": self.local[flows[side].to_numpy()] for side in ("src", "dst")})
 
-    def filled(self, pieces: list[pl.DataFrame]) -> "Traffic":
+    def filled(self, pieces: list[pl.DataFrame]) -> Traffic:
         """With coded flows put in order. Empties `pieces`."""
         columns = pl.concat(pieces).to_dict()
         pieces.clear()

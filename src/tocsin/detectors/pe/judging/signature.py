@@ -118,7 +118,7 @@ def _verifies(key: bytes, signature: bytes, message: bytes, algorithm: str) -> b
             pkcs1_15.new(RSA.import_key(key)).verify(digest, signature)
         else:
             DSS.new(ECC.import_key(key), "deterministic-rfc6979", "der").verify(digest, signature)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return False
     return True
 

@@ -1,7 +1,5 @@
 """The link as a short row of numbers, for the core's general methods."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

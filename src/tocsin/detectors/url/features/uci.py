@@ -3,8 +3,6 @@
 1 is legitimate, 0 suspicious and -1 phishing. A feature that cannot be known is left out.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import platformdirs
@@ -26,8 +25,6 @@ RDAP_DIRECTORY = "https://data.iana.org/rdap/dns.json"
 _CACHE_SECONDS = 24 * 3600
 _AT_ONCE = 8
 _RDAP_TYPES = "application/rdap+json, application/json"  # RFC 7480
-
-Document = TypeVar("Document")
 
 
 class _Directory(msgspec.Struct):
@@ -118,7 +115,7 @@ class Visitor:
                     moment = datetime.fromisoformat(event.event_date)
                     setattr(visit, name, moment.replace(tzinfo=moment.tzinfo or UTC))
 
-    def _document(self, url: str, form: type[Document]) -> Document:
+    def _document[Document](self, url: str, form: type[Document]) -> Document:
         cached = self._cache / hashlib.sha256(url.encode()).hexdigest()
         with suppress(OSError, msgspec.DecodeError):
             if time.time() - cached.stat().st_mtime < _CACHE_SECONDS:

@@ -38,7 +38,7 @@ class Naming:
     greeted: tuple[float, float] | None
 
     @classmethod
-    def of(cls, seen: Sightings) -> "Naming | None":
+    def of(cls, seen: Sightings) -> Naming | None:
         if seen.sessions.is_empty() and seen.answers.is_empty():
             return None
         text = pl.col("name").cast(pl.String)

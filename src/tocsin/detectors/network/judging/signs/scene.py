@@ -50,7 +50,7 @@ class Scene:
         return lookups.join(sites.owners(lookups["name"]), on="name") if lookups.height else lookups
 
     @cached_property
-    def recent(self) -> "Scene":
+    def recent(self) -> Scene:
         """The part of which every flow is there."""
         if self.traffic.whole_since <= self.traffic.first:
             return self

@@ -163,7 +163,7 @@ def _name_in(digits: str | None) -> str | None:
     try:
         parts = Name.load(bytes.fromhex(digits or "")).native.items()
         return ",".join(f"{_ATTRIBUTES.get(attribute, attribute)}={value}" for attribute, value in reversed(parts))
-    except (ValueError, TypeError, AttributeError, KeyError):
+    except ValueError, TypeError, AttributeError, KeyError:
         return None
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from tocsin import __version__
 from tocsin.errors import TocsinError, require_extra
-from tocsin.workers import Item, Result, bundles, each
+from tocsin.workers import bundles, each
 
 # A Dask future.
 Pending = Any
@@ -74,7 +74,7 @@ class Cluster:
             except CancelledError as error:
                 raise TocsinError(f"the scheduler at {self._address} was lost") from error
 
-    def map(
+    def map[Item, Result](
         self, work: Callable[[Any, Item], Result], shared: Pending, items: Sequence[Item]
     ) -> Iterator[Result | None]:
         def submit(bundle: Sequence[Item]) -> Pending:
@@ -112,7 +112,7 @@ class Cluster:
         return int(sum(self.client.nthreads().values()))
 
 
-def portable(item: Item) -> Item:
+def portable[Item](item: Item) -> Item:
     """An item with its temporary files in it, since another machine cannot open them."""
     return item.portable() if hasattr(item, "portable") else item
 
@@ -124,7 +124,7 @@ class _Opaque:
         self.value = value
 
 
-def _each(work: Callable[[Any, Any], Result], shared: object, bundle: _Opaque) -> list[Result]:
+def _each[Result](work: Callable[[Any, Any], Result], shared: object, bundle: _Opaque) -> list[Result]:
     return each(work, shared, bundle.value)
 
 

@@ -18,7 +18,7 @@ import loky
 import psutil
 
 from tocsin.garbage_collection import collect_seldom
-from tocsin.workers import Item, Result, bundles, each
+from tocsin.workers import bundles, each
 
 _QUEUED_PER_WORKER = 64
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
@@ -55,7 +55,7 @@ def _end_with(parent: psutil.Process) -> None:
     os._exit(0)
 
 
-def on_cores(
+def on_cores[Item, Result](
     work: Callable[[Any, Item], Result], shared: object, items: Sequence[Item], jobs: int
 ) -> Iterator[Result | None]:
     threads = max(1, loky.cpu_count() // jobs)
@@ -101,7 +101,9 @@ def on_cores(
                 thread.join(timeout=1)
 
 
-def _in_worker(work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]) -> list[Result]:
+def _in_worker[Item, Result](
+    work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]
+) -> list[Result]:
     results = each(work, shared, bundle)
     # After a worker's first task loky has the collector walk all that is not frozen, which by then is the libraries.
     _freeze_once()

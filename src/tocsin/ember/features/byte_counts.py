@@ -52,7 +52,7 @@ def entropy(counts: NDArray[np.int64]) -> float:
     return abs(float(shares @ np.log2(shares)))
 
 
-def single_precision_entropy(counts: NDArray[np.integer], total: int) -> float:
+def single_precision_entropy(counts: NDArray[np.integer], total: int | np.integer) -> float:
     """Entropy with the rounding of EMBER's extractor, which decides the bin of a window on a boundary."""
     shares = counts[counts > 0].astype(np.float32) / total
     return float(np.sum(-shares * np.log2(shares)))

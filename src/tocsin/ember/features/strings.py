@@ -105,6 +105,6 @@ def string_features(data: bytes) -> Strings:
         avlength=int(total) / strings,
         printabledist=printable.tolist(),
         printables=int(total),
-        entropy=single_precision_entropy(printable, int(total)),
+        entropy=single_precision_entropy(printable, total),
         string_counts={name: count for name, count in zip(PATTERNS, matches.tolist(), strict=True) if count},
     )

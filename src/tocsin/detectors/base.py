@@ -145,6 +145,9 @@ class Detector[Batch](ABC):
     def findings(self, batch: Batch) -> Iterable[Finding | Coverage]:
         """What is flagged, and with `options.all` the other subjects too; and the coverage of any parts."""
 
+    def look_ahead(self, batches: Sequence[Batch]) -> None:  # noqa: B027
+        """Do at once the work on several recordings' batches that is slow one by one, and keep the results in them."""
+
     def summary(self, file: Path) -> Summary[Batch] | None:
         """The summary that is kept in `file`, if this kind has them. Its `read` must then use a recording's own."""
         return None

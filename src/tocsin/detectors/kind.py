@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from tocsin.errors import TocsinError
@@ -58,6 +59,8 @@ class Kind:
     campaigns: Callable[[Finding], list[str]] = lambda _: []
     """Keys by which findings form a case, however far apart in time."""
     is_untimed: Callable[[ScanOptions], bool] = lambda _: False
+    looks_ahead: bool = False
+    """Its detector gains by `look_ahead`, so small recordings are read before their turn."""
     can_be_partitioned: bool = False
     """A cluster can share one recording, through the module `partitioned`."""
 
@@ -72,14 +75,14 @@ class Kind:
     ecs_type: str = "info"
     ecs_fields: Callable[[Finding], dict[str, Any]] = lambda _: {}
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.package.rpartition(".")[2]
 
     def module(self, name: str) -> Any:
         return importlib.import_module(f"{self.package}.{name}")
 
-    @property
+    @cached_property
     def recogniser(self) -> Recogniser:
         return cast(Recogniser, self.module("recognise"))
 

@@ -19,6 +19,7 @@ from tocsin.intake.source import Source
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 120
 _TITLE_ROWS = 30
+_NOT_IN_A_KEY = re.compile(r"[\W_]+")
 _VALUE = re.compile(r"[-+(]?[.,]?\d[\d.,:/ TZ+-]*(e[-+]?\d+|%|\)|[AP]M|UTC)?|[-+]?inf(inity)?", re.IGNORECASE)
 
 csv.field_size_limit(limits.LINE_BYTES)
@@ -49,7 +50,7 @@ class _Row:
 
 def key(name: str) -> str:
     """A column name without case, spaces or punctuation: `id.orig_h` and `ID Orig H` both give `idorigh`."""
-    return re.sub(r"[\W_]+", "", name).casefold()
+    return _NOT_IN_A_KEY.sub("", name).casefold()
 
 
 def find_layout(source: Source, is_header: Callable[[list[str]], bool] | None = None) -> Layout | None:
@@ -70,7 +71,11 @@ def find_layout(source: Source, is_header: Callable[[list[str]], bool] | None = 
 @lru_cache(maxsize=2)
 def _readings(text: str) -> list[tuple[str, list[_Row]]]:
     """The early rows under each separator, the likeliest first."""
-    readings = [(separator, rows) for separator in _SEPARATORS if (rows := _rows(text, separator))]
+    # All that are absent give the same single column, so the first stands for them.
+    absent = [separator for separator in _SEPARATORS if separator not in text]
+    readings = [(each, rows) for each in _SEPARATORS if each not in absent[1:] and (rows := _rows(text, each))]
+    if len(readings) == 1:
+        return readings
     return sorted(readings, key=lambda reading: -_fitness(reading[1]))
 
 

@@ -25,7 +25,7 @@ def is_prose(source: Source) -> bool:
     """All of it is, from start to end."""
     if not _reads_as_prose(source.head_text) or source.unpacked_size > _LONGEST:
         return False
-    is_whole = all(map(_reads_as_prose, source.text_blocks(limits.MIB)))
+    is_whole = all(block == source.head_text or _reads_as_prose(block) for block in source.text_blocks(limits.MIB))
     return is_whole and not source.has_holes and not source.damage
 
 

@@ -9,8 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, cast
 
-import chardet
-
 from tocsin.errors import InputError, require_extra
 from tocsin.intake import limits
 from tocsin.intake.compression import Decompressed, codec_of
@@ -75,7 +73,7 @@ class Source:
     @property
     def folder(self) -> str:
         """The folder or archive that holds it."""
-        return re.sub(r"[^/\\!]*$", "", self.name)
+        return self.name[: max(map(self.name.rfind, "/\\!")) + 1]
 
     @property
     def path(self) -> Path | None:
@@ -135,9 +133,15 @@ class Source:
         with self.open(ahead=HEAD_BYTES) as stream:
             return stream.read(HEAD_BYTES)
 
+    @property
+    def head_is_whole(self) -> bool:
+        return len(self.head) < HEAD_BYTES
+
     @cached_property
     def encoding(self) -> str | None:
         """None for content that is not text."""
+        import chardet
+
         # Damage further on must not make all of a text count as binary.
         intact = _DAMAGE.search(self.head)
         sample = self.head[: intact.start()] if intact and intact.start() >= _ENOUGH_TO_DECODE else self.head
@@ -157,7 +161,7 @@ class Source:
             return ""
         # A short capture can pass for UTF-16. Zeros count as holes only once a reader takes the content for text.
         text = _LINE_END.sub("\n", _tidied(self.head.decode(self.encoding, errors="replace"))[0])
-        return text[: text.rfind("\n") + 1] or text if len(self.head) == HEAD_BYTES else text
+        return text if self.head_is_whole else text[: text.rfind("\n") + 1] or text
 
     def open_stored(self, ahead: int | None = None) -> IO[bytes]:
         """`ahead` is how much to fetch from a store at a time."""
@@ -181,7 +185,8 @@ class Source:
             raise InputError("it is not text")
         if b"\0\0" in self.head:
             self._noting_holes(self.head.decode(self.encoding, errors="replace"))
-        return io.TextIOWrapper(self.open(), self.encoding, errors="replace")
+        stream = io.BytesIO(self.head) if self.head_is_whole else self.open()
+        return io.TextIOWrapper(stream, self.encoding, errors="replace")
 
     def read_bytes(self, limit: int = limits.WHOLE_FILE_BYTES) -> bytes:
         """The whole content, for formats that are of no use in part."""

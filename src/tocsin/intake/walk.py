@@ -128,7 +128,8 @@ class Walker:
                 elif not named and status.st_ino and (status.st_dev, status.st_ino) in self._own_files:
                     continue
                 elif stat.S_ISREG(status.st_mode):
-                    yield from self._unpack_outermost(Source(name, Path(path).absolute(), named))
+                    source = Source(name, Path(path).absolute(), named, listed_size=status.st_size)
+                    yield from self._unpack_outermost(source)
                 elif stat.S_ISFIFO(status.st_mode) and named:
                     with _open_pipe(path) as pipe:
                         yield from self._stream(name, pipe)

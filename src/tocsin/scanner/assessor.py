@@ -4,9 +4,11 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import batched, chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -24,6 +26,13 @@ from tocsin.scanner.watchdog import OutOfTime, Watchdog
 Product = Literal["findings", "features"]
 
 _END = object()
+_SMALL_BYTES, _READ_AHEAD = 8192, 128
+
+
+class _Pause(NamedTuple):
+    """A recording's first batch has been read, and is not judged yet."""
+
+    batch: Any
 
 
 def seconds_allowed(recording: Recording, options: ScanOptions) -> float:
@@ -49,6 +58,8 @@ class Assessor:
         self._loading: dict[str, threading.Lock] = {}
 
     def detector(self, kind: str) -> Detector[Any]:
+        if kind in self._detectors:
+            return self._detectors[kind]
         with self._loading.setdefault(kind, threading.Lock()):
             if kind not in self._detectors:
                 detector = KINDS[kind].detector(self.options)
@@ -66,11 +77,30 @@ class Assessor:
         with Walker(self.options.password) as walker:
             recordings, left_over = route(walker.walk(sources), None, self.options)
             contents = Contents([], left_over)
-            for record in (record for recording in recordings for record in self._of_parts.assess(recording)):
+            for record in chain.from_iterable(self._of_parts.assess_each(recordings)):
                 (contents.findings if isinstance(record, Finding) else contents.coverage).append(record)
         return contents
 
-    def assess(self, recording: Recording, product: Product = "findings") -> Iterator[Any]:
+    def assess_each(self, recordings: Iterable[Recording], product: Product = "findings") -> Iterator[Iterator[Any]]:
+        """`assess` for each in turn. Small ones are read ahead, where their detector can score many at once."""
+        for group in batched(recordings, _READ_AHEAD, strict=False):
+            assessments: list[Iterator[Any]] = []
+            waiting: dict[str, list[Any]] = {}
+            for one in group:
+                pauses = product == "findings" and KINDS[one.kind].looks_ahead and one.size <= _SMALL_BYTES
+                steps = self.assess(one, product, pauses=pauses)
+                if pauses and isinstance(first := next(steps), _Pause):
+                    waiting.setdefault(one.kind, []).append(first.batch)
+                elif pauses:
+                    steps = chain([first], steps)
+                assessments.append(steps)
+            for kind, batches in waiting.items():
+                # A fault comes up again when its batch is judged alone, and then costs no other file.
+                with suppress(Exception):
+                    self.detector(kind).look_ahead(batches)
+            yield from assessments
+
+    def assess(self, recording: Recording, product: Product = "findings", *, pauses: bool = False) -> Iterator[Any]:
         """The recording's findings or feature tables, then the coverage of each of its files."""
         stamps = [_stamp(part.source) for part in recording.parts]
         judged = False
@@ -78,7 +108,17 @@ class Assessor:
         allowed = math.inf
         try:
             allowed = seconds_allowed(recording, self.options)
-            for made in self._batches(recording, product, Watchdog(allowed)):
+            watchdog, batches = Watchdog(allowed), iter(self.detector(recording.kind).read(recording))
+            while True:
+                with watchdog.running():
+                    batch = next(batches, _END)
+                if batch is _END:
+                    break
+                if pauses and not judged:
+                    yield _Pause(batch)
+                with watchdog.running():
+                    made = self._made_of(batch, recording, product)
+                del batch
                 judged = True
                 yield from made
         except OutOfTime:
@@ -103,24 +143,14 @@ class Assessor:
             part.source.forget_head()
             yield part.settle()
 
-    def _batches(self, recording: Recording, product: Product, watchdog: Watchdog) -> Iterator[list[Any]]:
+    def _made_of(self, batch: Any, recording: Recording, product: Product) -> list[Any]:
         detector = self.detector(recording.kind)
-        batches = iter(detector.read(recording))
-        while True:
-            with watchdog.running():
-                batch = next(batches, _END)
-                if batch is _END:
-                    return
-                if product == "features":
-                    made: list[Any] = [detector.features(batch)]
-                else:
-                    made = [
-                        one for one in detector.findings(batch) if self.options.all or getattr(one, "flagged", True)
-                    ]
-                    if self.on_judged:
-                        self.on_judged(recording, batch)
-            del batch
-            yield made
+        if product == "features":
+            return [detector.features(batch)]
+        made = [one for one in detector.findings(batch) if self.options.all or getattr(one, "flagged", True)]
+        if self.on_judged:
+            self.on_judged(recording, batch)
+        return made
 
 
 def _stamp(source: Source) -> str | None:

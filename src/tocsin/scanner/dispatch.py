@@ -42,15 +42,15 @@ class _Briefing:
 def outcomes(assessor: Assessor, recordings: Sequence[Recording], product: Product = "findings") -> Outcomes:
     """For each recording in order, its findings or feature tables, and then its coverage."""
     options = assessor.options
-    efforts = [recording.effort for recording in recordings]
+    efforts, jobs = [recording.effort for recording in recordings], workers.cores_for(options)
     if options.cluster:
         yield from _on_cluster(recordings, options, product)
-    elif workers.cores_for(options) > 1 and sum(efforts) - max(efforts, default=0) > _WORTH_SHARING:
-        yield from _unless_killed(
-            recordings, workers.spread(_work_or_die, _Briefing(options, product), recordings, options)
-        )
+    elif jobs > 1 and sum(efforts) - max(efforts, default=0) > _WORTH_SHARING:
+        from tocsin.workers.cores import on_cores
+
+        yield from _unless_killed(recordings, on_cores(_work_or_die, _Briefing(options, product), recordings, jobs))
     else:
-        yield from (assessor.assess(recording, product) for recording in recordings)
+        yield from assessor.assess_each(recordings, product)
 
 
 def _unless_killed(recordings: Sequence[Recording], results: Iterator[list[Any] | None]) -> Outcomes:
@@ -106,13 +106,15 @@ def _work(briefing: _Briefing, recording: Recording) -> list[Any]:
     return list(_assessor(briefing).assess(recording, briefing.product))
 
 
-def _work_or_die(briefing: _Briefing, recording: Recording) -> list[Any]:
+def _work_or_die(briefing: _Briefing, bundle: Sequence[Recording]) -> list[list[Any]]:
     """The watchdog cannot interrupt native code, so a worker of our own that outlasts it ends itself."""
-    allowed = seconds_allowed(recording, briefing.options)
+    results, assessments = [], _assessor(briefing).assess_each(bundle, briefing.product)
     with Path(os.devnull).open("w") as nowhere:
-        if math.isfinite(allowed):
-            faulthandler.dump_traceback_later(allowed + _GRACE_SECONDS, exit=True, file=nowhere)
-        try:
-            return _work(briefing, recording)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+        for recording in bundle:
+            if math.isfinite(allowed := seconds_allowed(recording, briefing.options)):
+                faulthandler.dump_traceback_later(allowed + _GRACE_SECONDS, exit=True, file=nowhere)
+            try:
+                results.append(list(next(assessments)))
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+    return results

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from tocsin.intake import limits
@@ -49,4 +50,4 @@ def spread[Item, Result](
     else:
         from tocsin.workers.cores import on_cores
 
-        yield from on_cores(work, shared, items, min(cores_for(options), len(items)))
+        yield from on_cores(partial(each, work), shared, items, cores_for(options))

@@ -18,7 +18,7 @@ import loky
 import psutil
 
 from tocsin.garbage_collection import collect_seldom
-from tocsin.workers import bundles, each
+from tocsin.workers import bundles
 
 _QUEUED_PER_WORKER = 64
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
@@ -56,8 +56,10 @@ def _end_with(parent: psutil.Process) -> None:
 
 
 def on_cores[Item, Result](
-    work: Callable[[Any, Item], Result], shared: object, items: Sequence[Item], jobs: int
+    work: Callable[[Any, Sequence[Item]], list[Result]], shared: object, items: Sequence[Item], jobs: int
 ) -> Iterator[Result | None]:
+    """Like `spread`, but `work` is given a bundle of items at a time."""
+    jobs = min(jobs, len(items))
     threads = max(1, loky.cpu_count() // jobs)
     pool, running_before = new_pool(jobs, threads), set(threading.enumerate())
 
@@ -102,9 +104,9 @@ def on_cores[Item, Result](
 
 
 def _in_worker[Item, Result](
-    work: Callable[[Any, Item], Result], shared: object, bundle: Sequence[Item]
-) -> list[Result]:
-    results = each(work, shared, bundle)
+    work: Callable[[Any, Sequence[Item]], Result], shared: object, bundle: Sequence[Item]
+) -> Result:
+    results = work(shared, bundle)
     # After a worker's first task loky has the collector walk all that is not frozen, which by then is the libraries.
     _freeze_once()
     return results

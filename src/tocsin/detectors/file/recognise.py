@@ -58,7 +58,7 @@ def also_read(source: Source, owner: Part | None, options: ScanOptions) -> str |
     """A page can build a file, a script can pass for data, and YARA's rules are for every file."""
     if owner and owner.coverage.kind == KIND.name:
         return None
-    if owner and source.head_text and carrier_by_name(source) == "a script":
+    if owner and carrier_by_name(source) == "a script" and source.head_text:
         return "script"
     if owner and owner.format == "page" and _BUILDS_A_FILE.search(source.read_text()):
         return "page"

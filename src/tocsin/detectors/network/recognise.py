@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache, lru_cache
 
 from tocsin.detectors.network.reading import spellings
 from tocsin.detectors.network.reading.json_arrays import as_lines
@@ -29,6 +30,8 @@ _TABLES = (
     ("vpc", spellings.VPC, ()),
     ("zeek", spellings.ZEEK_CONN, ("dst_port", "proto")),
 )
+# One text is asked about for each of the tables.
+_words = lru_cache(maxsize=1)(key)
 
 
 def recognise(source: Source, forced: bool) -> str | None:
@@ -76,9 +79,14 @@ def has_fields(names: Iterable[str], fields: spellings.Spellings, telling: Itera
     return all(not present.isdisjoint(map(key, fields[field])) for field in ("start", "src", "dst", *telling))
 
 
+@cache
+def _any_spelling(spellings: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(key, spellings)))
+
+
 def table_layout(source: Source, fields: spellings.Spellings, telling: Iterable[str] = ()) -> Layout | None:
     # A word search first, because finding a header costs far more, and most text files come this way.
-    words = key(source.head_text[:8192])
-    if not all(any(key(spelling) in words for spelling in fields[field]) for field in ("start", "src", "dst")):
+    words = _words(source.head_text[:8192])
+    if not all(_any_spelling(fields[field]).search(words) for field in ("src", "dst", "start")):
         return None
     return find_layout(source, lambda cells: len(cells) > 3 and has_fields(cells, fields, telling))

@@ -1,6 +1,7 @@
 """Files that can carry an attack but have no detector. They must never pass as harmless clutter."""
 
 import re
+from functools import lru_cache
 
 from tocsin.intake.source import Source
 
@@ -66,4 +67,10 @@ def likely_carrier(source: Source) -> str | None:
         return what
     if b"%PDF-" in source.head[:1024]:
         return "a PDF document"
-    return "a script" if _SCRIPT_TEXT.search(source.head_text[:16384]) else None
+    return "a script" if _reads_as_script(source.head_text[:16384]) else None
+
+
+@lru_cache(maxsize=1)
+def _reads_as_script(text: str) -> bool:
+    """A text of no kind is asked about twice."""
+    return bool(_SCRIPT_TEXT.search(text))

@@ -13,6 +13,7 @@ _REPORT = re.compile(r'"behavior"\s*:\s*\{|"info"\s*:\s*\{(?=.{0,3000}"(started|
 _CAPE = re.compile(r'"statistics"\s*:\s*\{\s*"processing"')
 _REGISTERS = re.compile(r'\{(?=.*"api"\s*:)(?=.*"(before|after)"\s*:)')
 _API = re.compile(r"(Nt|Zw|Ldr|Reg|Rtl|Get|Set|Create|Open|Close|Read|Write|Load|Find|Virtual|Heap)[A-Z]\w+")
+_HEADING = re.compile("calls|api")
 SEQUENCE_COLUMNS = ("calls", "api_calls", "api_sequence", "apis", "syscalls", "system_calls")
 _FEWEST_APIS = 6
 
@@ -37,7 +38,7 @@ def recognise(source: Source, forced: bool) -> str | None:
         if _REGISTERS.match(text[:4096].partition("\n")[0]):
             return "registers"
         return "report" if (forced and source.named) or _REPORT.search(text) or _CAPE.search(text) else None
-    if not text or not (forced or _API.search(text) or any(name in key(text[:2048]) for name in ("calls", "api"))):
+    if not text or not (forced or _API.search(text) or _HEADING.search(key(text[:2048]))):
         return None
     named = set(map(key, SEQUENCE_COLUMNS))
     layout = find_layout(source, lambda cells: not named.isdisjoint(map(key, cells))) or find_layout(source)

@@ -26,6 +26,7 @@ KIND = Kind(
     options=(ListOptions, LinkOptions),
     takes_links=True,
     reads_others=True,
+    looks_ahead=True,
     # Requests have limits of their own.
     is_untimed=lambda options: options.of(LinkOptions).online,
     shipped={"page": Path(__file__).parent / "pages" / "page.model", "url": SHIPPED},

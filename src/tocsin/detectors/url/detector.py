@@ -19,7 +19,7 @@ from tocsin.links.link import Link
 from tocsin.links.lists import Ranking
 from tocsin.links.options import ListOptions
 from tocsin.links.overrides import Overrides
-from tocsin.links.scoring.judge import NgramJudge
+from tocsin.links.scoring.judge import NgramJudge, Scored
 from tocsin.links.scoring.model import FEATURE_VERSION, METHOD
 from tocsin.models import choice, modelfile
 from tocsin.models.thresholds import Thresholds
@@ -43,6 +43,7 @@ class _Subjects:
     links: list[Link]
     pages: dict[int, Page] = field(default_factory=dict)
     visits: dict[int, Visit] = field(default_factory=dict)
+    scored: Scored | None = None
 
 
 class LinkDetector(Detector[Links]):
@@ -113,6 +114,14 @@ class LinkDetector(Detector[Links]):
             values = pl.DataFrame(known, dict.fromkeys(uci.COLUMNS, pl.Int8))
         return pl.DataFrame(names, dict.fromkeys(("subject", "url", "host"), pl.String), orient="row").hstack(values)
 
+    def look_ahead(self, batches: Sequence[Links]) -> None:
+        """One link takes the model as long as a hundred. Pages and visits bring further links, so they go alone."""
+        plain = [batch for batch in batches if batch.links and not batch.page]
+        if len(plain) > 1 and isinstance(self.judge, NgramJudge) and not self._online:
+            scored, end = self.judge.score([link for batch in plain for link in batch.links]), 0
+            for batch in plain:
+                batch.scored = scored.rows(end, end := end + len(batch.links))
+
     def findings(self, batch: Links) -> Iterator[Finding]:
         source, subjects = batch.part.source.name, self._subjects(batch)
         if batch.page and not batch.page.address:
@@ -121,7 +130,7 @@ class LinkDetector(Detector[Links]):
             yield from self._link_findings(subjects, source)
 
     def _subjects(self, batch: Links) -> _Subjects:
-        subjects = _Subjects(batch.links)
+        subjects = _Subjects(batch.links, scored=batch.scored)
         if batch.page and (address := batch.page.address):
             subjects = _Subjects([address, *(link for link in batch.links if link.url != address.url)], {0: batch.page})
         elif self._online and not batch.page:
@@ -153,7 +162,7 @@ class LinkDetector(Detector[Links]):
         links = [*subjects.links, *(subjects.visits[at].final for at in moved)]
         origins: Sequence[int] = [*range(len(subjects.links)), *moved]
         if isinstance(self.judge, NgramJudge):
-            scored = self.judge.score(links)
+            scored = subjects.scored or self.judge.score(links)
         else:
             scored = self.judge.score(links, lambda row: self._known(subjects, origins[row]))
         overrides = self._overrides.find(links, scored.established)
@@ -164,11 +173,13 @@ class LinkDetector(Detector[Links]):
             if (override := overrides.pop(row, None)) and override.verdict != "unflagged":
                 overrides[at] = override
 
-        flagged = np.flatnonzero(scores >= self.thresholds.suspicious).tolist()
+        flagged = (scores >= self.thresholds.suspicious).nonzero()[0].tolist()
         reasons = dict(
             zip(flagged, scored.explain([worse.get(at, at) for at in flagged]) if flagged else (), strict=True)
         )
         shown = list(range(len(scores))) if self.options.all else sorted({*flagged, *overrides, *subjects.pages})
+        if not shown:
+            return
         rates = self.thresholds.each_false_alarms(scores[shown])
         for at, score, false_alarms in zip(shown, scores[shown].tolist(), rates, strict=True):
             link, verdict, visit = links[at], self.thresholds.verdict(score), subjects.visits.get(at)

@@ -17,6 +17,7 @@ from tocsin.links.text import links_in_text, without_json_escapes
 
 if TYPE_CHECKING:
     from tocsin.links.page import Page
+    from tocsin.links.scoring.judge import Scored
 
 _LINKS_PER_BATCH = 4096
 _NAMED_SKIPS = 10
@@ -32,6 +33,7 @@ class Links:
     links: list[Link]
     page: Page | None = None
     cells: dict[str, list[str | None]] = field(default_factory=dict)
+    scored: Scored | None = None
 
 
 class _PageRecord(msgspec.Struct):

@@ -15,6 +15,9 @@ from tocsin.links.scoring import reasons
 from tocsin.models import modelfile
 from tocsin.models.thresholds import Thresholds
 
+# The last digits of a matrix product depend on the size of the batch, and a link's score must not.
+_DECIMALS = 8
+
 
 class Scored(NamedTuple):
     """`explain` is asked only about the rows that are flagged, since reasons cost more than scores."""
@@ -23,6 +26,15 @@ class Scored(NamedTuple):
     explain: Callable[[list[int]], list[list[Reason]]]
     established: Sequence[bool]
     brands: Mapping[int, BrandMatch]
+
+    def rows(self, start: int, end: int) -> Scored:
+        """As if these had been scored by themselves."""
+        return Scored(
+            self.scores[start:end],
+            lambda rows: self.explain([start + row for row in rows]),
+            self.established[start:end],
+            {row - start: self.brands[row] for row in range(start, end) if row in self.brands},
+        )
 
 
 class NgramJudge:
@@ -53,6 +65,5 @@ class NgramJudge:
                         each.insert(0, Reason(f"{teacher} raise its odds {np.exp(raised[row]):.0f} times", 0))
             return explained
 
-        return Scored(
-            probability(reading.log_odds + shift), explain, reading.established.tolist(), reading.inputs.brands
-        )
+        scores = probability((reading.log_odds + shift).round(_DECIMALS))
+        return Scored(scores, explain, reading.established.tolist(), reading.inputs.brands)

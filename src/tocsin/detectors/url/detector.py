@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from tocsin.detectors.base import Detector, Recording
 from tocsin.detectors.url import KIND, LinkOptions
 from tocsin.detectors.url.features import uci

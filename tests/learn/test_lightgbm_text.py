@@ -4,6 +4,7 @@ import re
 import lightgbm
 import numpy as np
 import pytest
+from scipy import sparse
 
 from tocsin.errors import TocsinError
 from tocsin.learn.trees.lightgbm_text import checked_booster
@@ -20,7 +21,10 @@ def trained():
 def test_the_checked_model_predicts_and_explains_as_the_original(trained):
     rows, booster = trained
     checked = checked_booster(booster.model_to_string().replace("\n", "\r\n"))
-    np.testing.assert_array_equal(checked.predict(rows, pred_contrib=True), booster.predict(rows, pred_contrib=True))
+    theirs = booster.predict(rows, pred_contrib=True).reshape(len(rows), 3, -1)[:, :, :-1]
+    np.testing.assert_array_equal(checked.contributions(rows), theirs)
+    for form in (rows, rows.astype(np.float32), np.asfortranarray(rows), sparse.csr_matrix(rows)):
+        np.testing.assert_array_equal(checked.probabilities(form), booster.predict(form))
 
 
 def test_a_changed_number_is_refused_or_harmless(trained):
@@ -35,7 +39,7 @@ def test_a_changed_number_is_refused_or_harmless(trained):
         except TocsinError:
             refused += 1
         else:
-            assert len(checked.predict(rows[:5], num_threads=1, predict_disable_shape_check=True)) == 5
+            assert len(checked.probabilities(np.resize(rows, (5, checked.width)))) == 5
     assert 50 < refused < 300
 
 

@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 
 from tocsin.ember import published
-from tocsin.ember.booster import Booster
 from tocsin.ember.features.columns import FeatureSet, Matrix
 from tocsin.ember.features.compact import COMPACT
 from tocsin.ember.features.ember import EMBER2024
@@ -24,6 +23,7 @@ from tocsin.intake.source import Source
 from tocsin.learn.arrays import Floats, in_batches
 from tocsin.learn.correction import Correction, log_odds, probability
 from tocsin.learn.data.dataset import Predictions, Rows
+from tocsin.learn.trees.booster import Booster
 from tocsin.learn.trees.lightgbm_text import checked_booster
 from tocsin.learn.trees.shapley import TreeExplainer
 from tocsin.models.calibration import Calibration
@@ -109,12 +109,12 @@ def _checked_text(path: Path, content: bytes) -> bytes:
         booster = checked_booster(content.decode(errors="replace"))
     except TocsinError as error:
         raise TocsinError(f"{path}: {error}") from error
-    if (booster.num_feature(), booster.num_model_per_iteration()) != (len(EMBER2024.columns), 1):
+    if (booster.width, booster.outputs) != (len(EMBER2024.columns), 1):
         raise TocsinError(
             f"{path}: it is not a two-class model of the 2,568 EMBER2024 columns; "
             "for EMBER 2017 or 2018, train on the data with `tocsin train pe`"
         )
-    return str(booster.model_to_string()).encode()
+    return booster.text()
 
 
 class EmberModel(VerdictModel):
@@ -127,7 +127,7 @@ class EmberModel(VerdictModel):
         self._content = content = content or Source(str(path), path).read_bytes()
         digest = hashlib.sha256(content).hexdigest()
         self._text = content if digest == published.SHA256 else _checked_text(path, content)
-        self._booster = Booster(self._text, len(EMBER2024.columns))
+        self._booster = Booster(self._text)
         self.name = f"{published.NAME if digest == published.SHA256 else path.stem} {digest[:12]}"
         self._calibrations = {}
         if digest == published.SHA256:
@@ -142,7 +142,9 @@ class EmberModel(VerdictModel):
         return float(self.predict(row).scores[0])
 
     def predict(self, rows: Rows) -> Predictions:
-        return Predictions(in_batches(lambda batch: self._booster.probabilities(np.asarray(batch)), rows))
+        return Predictions(
+            in_batches(lambda batch: self._booster.probabilities(np.asarray(batch, np.float32))[:, 0], rows)
+        )
 
     def importances(self) -> dict[str, float]:
         """Each column's share of the gain, highest first."""

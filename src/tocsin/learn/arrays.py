@@ -61,12 +61,23 @@ def finite_medians(rows: Floats) -> Floats:
     return np.asarray(np.nanmedian(np.where(finite, rows, np.where(finite.any(axis=0), np.nan, 0)), axis=0))
 
 
-def squared_distances(rows: Floats, centres: Floats) -> Floats:
+def squared_distances(rows: Matrix, centres: Matrix) -> Floats:
     """From each row to each centre."""
-    distances: Floats = rows @ (-2 * centres.T)
-    distances += np.einsum("ij,ij->i", centres, centres)
-    distances += np.einsum("ij,ij->i", rows, rows)[:, None]
+    products = (centres @ (-2 * rows.T)).T if is_sparse(centres) else rows @ (-2 * centres.T)
+    distances: Floats = products.toarray() if is_sparse(products) else products
+    distances += _squared_lengths(centres)
+    distances += _squared_lengths(rows)[:, None]
     return np.maximum(distances, 0, out=distances)
+
+
+def _squared_lengths(rows: Matrix) -> Floats:
+    return np.asarray(rows.power(2).sum(axis=1) if is_sparse(rows) else np.einsum("ij,ij->i", rows, rows)).ravel()
+
+
+def softmax(rows: Floats) -> Floats:
+    """Along each row. SciPy's takes a fifth of a second to import."""
+    powers = np.exp(rows - rows.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def nearest(rows: Floats, centres: Floats) -> NDArray[np.intp]:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from tocsin.errors import TocsinError
 from tocsin.learn import methods, serialisation
-from tocsin.learn.arrays import Floats, Matrix, dense, in_batches, is_sparse
+from tocsin.learn.arrays import Floats, Matrix, dense, in_batches, is_sparse, softmax
 from tocsin.learn.classifiers.nearest_set import NearestSet
 from tocsin.learn.columns.view_encoder import ViewEncoder
 from tocsin.learn.confidence import along_curve, best_curve, best_temperature
@@ -120,7 +119,7 @@ class FamilyModel:
         if logs:
             held_logs, held_truths = np.concatenate(logs), np.concatenate(truths)
             self.temperature = best_temperature(held_logs, held_truths)
-            highest = softmax(held_logs / self.temperature, axis=1).max(axis=1)
+            highest = softmax(held_logs / self.temperature).max(axis=1)
             self.confidence_curve = best_curve(highest, held_logs.argmax(axis=1) == held_truths)
             self.least_likeness = float(np.quantile(closest, _STRANGERS, method="lower"))
 
@@ -134,7 +133,7 @@ class FamilyModel:
 
     def predict(self, rows: Sequence[Sample]) -> Predictions:
         classes, harmless = self.predictor.classes, self.predictor.harmless
-        chances = softmax(_logs(_chances(self.predictor, self._matrix(rows))) / self.temperature, axis=1)
+        chances = softmax(_logs(_chances(self.predictor, self._matrix(rows))) / self.temperature)
         scores = (
             chances[:, np.array(classes) != harmless].sum(axis=1)
             if harmless in classes

@@ -5,13 +5,14 @@ import io
 import re
 import sys
 import zipfile
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from tocsin.errors import TocsinError
+from tocsin.learn.plain_archives import NotPlainError, own_estimator, read_plain
 
 _LIBRARY_TYPES = frozenset(
     {
@@ -54,8 +55,10 @@ def loads(blob: bytes) -> dict[str, Any]:
     """Refuses an archive that names any other type than tocsin's estimators and the parts of scikit-learn's."""
     try:
         blob = _migrated(blob)
+        with suppress(NotPlainError):
+            return dict(read_plain(blob))
         named = _skops().get_untrusted_types(data=blob)
-        if refused := [name for name in named if name not in _LIBRARY_TYPES and not _is_own_estimator(name)]:
+        if refused := [name for name in named if name not in _LIBRARY_TYPES and not own_estimator(name)]:
             raise TocsinError(f"the model file holds objects that tocsin does not load: {', '.join(refused)}")
         estimators: dict[str, Any] = _skops().loads(blob, trusted=named)
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, AttributeError, ImportError) as error:
@@ -76,14 +79,6 @@ def _migrated(blob: bytes) -> bytes:
     return copy.getvalue()
 
 
-def _is_own_estimator(name: str) -> bool:
-    module, _, class_name = name.rpartition(".")
-    if not module.startswith("tocsin.learn."):
-        return False
-    found = getattr(importlib.import_module(module), class_name, None)
-    return isinstance(found, type) and issubclass(found, BaseEstimator)
-
-
 def _check_trees(part: Any, seen: set[int]) -> None:
     """scikit-learn follows a tree's node numbers in C, without checking them."""
     if id(part) in seen:
@@ -95,7 +90,7 @@ def _check_trees(part: Any, seen: set[int]) -> None:
         sound = (children > inner) & (children < tree.node_count) & (features >= 0) & (features < part.n_features_in_)
         if not tree.node_count or not sound.all():
             raise TocsinError("damaged model file: a tree points outside itself")
-    parts = vars(part) if isinstance(part, BaseEstimator) else part
+    parts = vars(part) if hasattr(part, "get_params") else part
     if isinstance(parts, dict | list | tuple):
         for each in parts.values() if isinstance(parts, dict) else parts:
             _check_trees(each, seen)

@@ -1,21 +1,20 @@
 """The interface of every anomaly detector."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, in_batches, is_sparse, sample_rows, to_shares
 from tocsin.learn.columns.scaling import LogScaler
+from tocsin.learn.estimator import Estimator
 from tocsin.models.calibration import Calibration
 
 _WIDEST_SPARSE = 512
 _ROWS_FOR_THRESHOLD = 5000
 
 
-class AnomalyDetector(OutlierMixin, BaseEstimator):
+class AnomalyDetector(Estimator):
     """Fitted on normal or lightly contaminated rows, in any scale and with gaps.
 
     `predict` gives -1 for the share `false_alarms` of the training rows and anything that scores higher. `tocsin
@@ -81,6 +80,14 @@ class AnomalyDetector(OutlierMixin, BaseEstimator):
         """1 for normal rows and -1 for anomalies."""
         return np.where(self.decision_function(X) > 0, 1, -1)
 
+    def fit_predict(self, X: Matrix, y: object = None) -> NDArray[np.int64]:
+        return self.fit(X).predict(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "outlier_detector"
+        return tags
+
     def _fit(self, rows: Floats) -> None:
         raise NotImplementedError
 
@@ -99,7 +106,7 @@ class AnomalyDetector(OutlierMixin, BaseEstimator):
         return amounts
 
     def _checked(self, X: Matrix) -> Matrix:
-        check_is_fitted(self)
+        self._require_fit()
         return as_matrix(X, self.n_features_in_)
 
     def _narrow(self, matrix: Matrix) -> Floats:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import KMeans
 
 from tocsin.learn.anomaly.mixture import Mixture
 from tocsin.learn.arrays import Floats, fixed_effort, in_batches, squared_distances
@@ -31,6 +30,8 @@ class Ensemble(Mixture):
     candidates_: NDArray[np.intp] | None = None
 
     def _fit(self, rows: Floats) -> None:
+        from sklearn.cluster import KMeans
+
         super()._fit(rows)
         self.ranks_ = RankScaler().fit(rows)
         ranked = self.ranks_.transform(rows)

@@ -1,7 +1,6 @@
 """The Gaussian mixture model."""
 
 import numpy as np
-from sklearn.mixture import GaussianMixture
 
 from tocsin.learn.anomaly.base import AnomalyDetector
 from tocsin.learn.arrays import Floats, fixed_effort
@@ -16,6 +15,8 @@ class Mixture(AnomalyDetector):
     """The negative log-likelihood under a mixture of axis-aligned Gaussians, fitted by expectation-maximisation."""
 
     def _fit(self, rows: Floats) -> None:
+        from sklearn.mixture import GaussianMixture
+
         components = int(np.clip(len(rows) // _ROWS_PER_COMPONENT, 1, _COMPONENTS))
         mixture = GaussianMixture(
             components, covariance_type="diag", reg_covar=_VARIANCE_FLOOR, max_iter=20, random_state=self.random_state

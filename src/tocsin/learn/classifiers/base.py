@@ -4,16 +4,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, in_batches, is_sparse
+from tocsin.learn.estimator import Estimator
 
 # Tree libraries work in single precision and refuse infinities.
 _LARGEST = 1e30
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(Estimator):
     """Takes dense or sparse rows in any scale and with gaps, and any number of classes.
 
     A method implements `_fit` and `_probabilities`; it sees the classes as numbers from 0.
@@ -37,13 +36,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Matrix) -> Floats:
         """One column for each of `classes_`."""
-        check_is_fitted(self)
+        self._require_fit()
         return in_batches(self._probabilities, as_matrix(X, self.n_features_in_)).astype(np.float64)
 
     def predict(self, X: Matrix) -> NDArray[Any]:
         """The likeliest class."""
         probabilities = self.predict_proba(X)
         return np.asarray(self.classes_[probabilities.argmax(axis=1)])
+
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: Floats | None = None) -> float:
+        """The accuracy."""
+        return float(np.average(self.predict(X) == np.asarray(y), weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags, tags.target_tags.required = "classifier", ClassifierTags(), True
+        return tags
 
     def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
         raise NotImplementedError

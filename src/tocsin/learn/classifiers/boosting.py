@@ -10,6 +10,7 @@ from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense
 from tocsin.learn.classifiers.base import Classifier, bounded
 from tocsin.learn.classifiers.sharded import train_sharded
 from tocsin.learn.libraries import import_extra, import_lightgbm
+from tocsin.learn.trees.booster import Booster
 from tocsin.learn.trees.lightgbm_text import checked_booster
 from tocsin.workers.cluster import training_cluster
 
@@ -74,8 +75,8 @@ class LightGBM(Classifier):
         self.feature_importances_ = booster.feature_importance("gain")
 
     def _probabilities(self, rows: Matrix) -> Floats:
-        output: Floats = _lightgbm_booster(self.text_).predict(rows, num_threads=1)
-        return output if output.ndim == 2 else np.stack([1 - output, output], axis=1)
+        output = _lightgbm_booster(self.text_).probabilities(rows)
+        return output if output.shape[1] > 1 else np.hstack([1 - output, output])
 
     def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
         """Each feature's SHAP value for each row's target class."""
@@ -83,8 +84,7 @@ class LightGBM(Classifier):
         is_binary = len(self.classes_) == 2
         outputs = np.zeros_like(targets) if is_binary else targets
         if len(rows) < _ROWS_FOR_OWN_SHAP:
-            values = _lightgbm_booster(self.text_).predict(rows, pred_contrib=True, num_threads=1)
-            values = values.reshape(len(rows), -1, self.n_features_in_ + 1)[np.arange(len(rows)), outputs, :-1]
+            values = _lightgbm_booster(self.text_).contributions(rows)[np.arange(len(rows)), outputs]
         else:
             values = _explainer(self.text_).contributions(rows, outputs)
         return np.asarray(values * (2 * targets[:, None] - 1) if is_binary else values)
@@ -115,7 +115,7 @@ class XGBoost(Classifier):
 
 
 @lru_cache(maxsize=8)
-def _lightgbm_booster(text: str) -> Any:
+def _lightgbm_booster(text: str) -> Booster:
     return checked_booster(text)
 
 
@@ -123,7 +123,7 @@ def _lightgbm_booster(text: str) -> Any:
 def _explainer(text: str) -> TreeExplainer:
     from tocsin.learn.trees.shapley import TreeExplainer
 
-    return TreeExplainer(_lightgbm_booster(text).model_to_string())
+    return TreeExplainer(_lightgbm_booster(text).text().decode())
 
 
 @lru_cache(maxsize=8)

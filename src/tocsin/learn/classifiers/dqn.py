@@ -4,9 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from tocsin.learn.arrays import Floats, Matrix, dense
+from tocsin.learn.arrays import Floats, Matrix, dense, softmax
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.columns.scaling import LogScaler
 from tocsin.learn.libraries import import_extra
@@ -61,7 +60,7 @@ class DeepQ(Classifier):
         self.layers_ = [part.detach().numpy().astype(np.float64) for part in online]
 
     def _probabilities(self, rows: Matrix) -> Floats:
-        return np.asarray(softmax(_values(self.layers_, dense(self.scaler_.transform(rows))), axis=1))
+        return softmax(_values(self.layers_, dense(self.scaler_.transform(rows))))
 
 
 def _values(layers: list[Matrix], states: Matrix) -> Matrix:

@@ -2,12 +2,12 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from tocsin.learn import methods
 from tocsin.learn.arrays import Floats, Matrix, as_matrix, is_sparse
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.classifiers.boosting import LightGBM
+from tocsin.learn.correction import probability
 
 _FEWEST_HARMLESS_ROWS = 200
 
@@ -48,7 +48,7 @@ class Hybrid(Classifier):
         if self.normal_ is None:
             return np.zeros(rows.shape[0])
         log_rarity = np.log(0.1) - (self.normal_.standard_score(rows) - self.tail_start_) / self.tail_length_
-        return np.asarray(expit(np.log(self.novelty) - log_rarity))
+        return probability(np.log(self.novelty) - log_rarity)
 
     def _probabilities(self, rows: Matrix) -> Floats:
         known = self.known_.predict_proba(rows)

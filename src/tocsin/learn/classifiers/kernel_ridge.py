@@ -2,10 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
-from sklearn.metrics.pairwise import euclidean_distances
 
-from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows
+from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows, softmax, squared_distances
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.columns.scaling import LogScaler
 
@@ -25,7 +23,7 @@ class KernelRidge(Classifier):
     def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
         self.scaler_ = LogScaler().fit(rows)
         self.centres_ = self.scaler_.transform(sample_rows(rows, _MOST_CENTRES, self.random_state))
-        distances = euclidean_distances(self.centres_, squared=True)
+        distances = squared_distances(self.centres_, self.centres_)
         self.gamma_ = 1.5 / max(float(distances.mean()), 1e-9)
         gram, targets = np.exp(-self.gamma_ * distances), np.eye(len(self.classes_))[codes] - 1 / len(self.classes_)
         emphasis = np.ones(len(codes)) if weights is None else np.maximum(weights / weights.mean(), 1e-9)
@@ -41,10 +39,10 @@ class KernelRidge(Classifier):
         self.coefficients_ = np.linalg.solve(left, right)
 
     def _kernel(self, scaled: Matrix) -> Floats:
-        return np.asarray(np.exp(-self.gamma_ * euclidean_distances(scaled, self.centres_, squared=True)))
+        return np.asarray(np.exp(-self.gamma_ * squared_distances(scaled, self.centres_)))
 
     def _probabilities(self, rows: Matrix) -> Floats:
-        return np.asarray(softmax(_SLOPE * self._kernel(self.scaler_.transform(rows)) @ self.coefficients_, axis=1))
+        return softmax(_SLOPE * self._kernel(self.scaler_.transform(rows)) @ self.coefficients_)
 
     def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
         """Each feature's value times the slope along it of the output for the row's target class."""

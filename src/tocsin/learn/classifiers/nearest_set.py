@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from tocsin.learn.arrays import Floats, Matrix
+from tocsin.learn.arrays import Floats, Matrix, softmax
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.similarity import sketches
 
@@ -22,7 +21,7 @@ class NearestSet(Classifier):
         best = np.zeros((len(rows), len(self.classes_)))
         for row, query in zip(best, _by_view(rows), strict=True):
             np.maximum.at(row, self.codes_, sketches.overall(sketches.likeness_by_view(query, self.known_)))
-        return np.asarray(softmax(_SHARPNESS * best, axis=1))
+        return softmax(_SHARPNESS * best)
 
 
 def _by_view(rows: Matrix) -> sketches.Sketch:

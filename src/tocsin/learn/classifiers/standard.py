@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -12,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from tocsin.learn.arrays import Floats, Matrix, fixed_effort, is_sparse
+from tocsin.learn.arrays import Floats, Matrix, fixed_effort, is_sparse, softmax
 from tocsin.learn.classifiers.base import Classifier, bounded
 from tocsin.learn.columns.scaling import LogScaler
 
@@ -107,7 +106,7 @@ class SupportVectorMachine(_Scaled):
         margins = self.estimator_.decision_function(self._scale(rows))
         if margins.ndim == 1:
             margins = np.stack([np.zeros_like(margins), margins], axis=1)
-        return np.asarray(softmax(_MARGIN_SLOPE * margins, axis=1))
+        return softmax(_MARGIN_SLOPE * margins)
 
 
 class NearestNeighbours(Classifier):

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from tocsin.errors import InputError, TocsinError
 from tocsin.intake.layout import key
 from tocsin.learn.arrays import Floats, Matrix
+from tocsin.learn.estimator import Estimator
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,7 +19,7 @@ _CATEGORIES_PER_COLUMN = 64
 _WHOLE_FRACTION = re.compile(r"^(-?\d+)[.,]0$")
 
 
-class TableEncoder(BaseEstimator):
+class TableEncoder(Estimator):
     """Numbers pass through, gaps and infinities included. Text becomes one column for each common category and one for
     all others, and `sequences` become TF-IDF n-grams, which makes the matrix sparse.
     """
@@ -69,6 +68,8 @@ class TableEncoder(BaseEstimator):
             offset += len(values) + 1
         if not self.vectorisers_:
             return matrix
+        from scipy import sparse
+
         grams = [vectoriser.transform(_text(table[name]).to_list()) for name, vectoriser in self.vectorisers_.items()]
         return sparse.hstack([sparse.csr_matrix(matrix), *grams], format="csr")
 

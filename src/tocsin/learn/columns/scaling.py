@@ -3,10 +3,9 @@
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
-from sklearn.base import BaseEstimator
 
 from tocsin.learn.arrays import Floats, Matrix, dense, is_sparse, sample_rows
+from tocsin.learn.estimator import Estimator
 
 _ROWS_FOR_STATISTICS = 50_000
 # A change in a column that never varied in training counts as this many standard deviations per unit.
@@ -18,7 +17,7 @@ _SLOPE_OUTSIDE = 0.5
 _FAR = 1e6
 
 
-class LogScaler(BaseEstimator):
+class LogScaler(Estimator):
     """A signed logarithm, since counts and sizes span many magnitudes, then mean 0 and variance 1.
 
     A gap becomes the column's mean. A sparse matrix keeps its zeros, and its rows are at least of length 1 on average.
@@ -66,7 +65,7 @@ def signed_log(values: Floats) -> Floats:
     return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
 
-class RankScaler(BaseEstimator):
+class RankScaler(Estimator):
     """For rows from `LogScaler`: mostly each value's rank in training, as a normal score, and partly the value itself.
 
     Ranks spread out the crowded parts of a column; the value keeps a row beyond all of training far away.
@@ -74,6 +73,8 @@ class RankScaler(BaseEstimator):
 
     def fit(self, rows: Floats) -> Self:
         """Learn each column's distribution, as a piecewise linear map."""
+        from scipy.special import ndtr, ndtri
+
         levels = np.union1d(ndtr(np.linspace(-4, 4, 33)), np.linspace(0, 1, 65))
         self.knots_ = []
         for column in np.sort(rows, axis=0).T:

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from tocsin.errors import TocsinError
 from tocsin.learn.arrays import Matrix, is_sparse
 from tocsin.learn.data.samples import Sample
+from tocsin.learn.estimator import Estimator
 from tocsin.learn.sequences.bags import Bag
 from tocsin.learn.sequences.patterns import PatternMiner
 
 _FARTHEST = 5.0
 
 
-class MeasureScaler(BaseEstimator):
+class MeasureScaler(Estimator):
     """Named numbers as standardised rows of about unit length. A missing one counts as zero."""
 
     def fit_transform(self, measures: Sequence[dict[str, float]]) -> Matrix:
@@ -37,7 +37,7 @@ class MeasureScaler(BaseEstimator):
         return np.cbrt([[each.get(name, 0.0) for name in self.names_] for each in measures])
 
 
-class ViewEncoder(BaseEstimator):
+class ViewEncoder(Estimator):
     """Each part of each view gets an encoder of its own. The matrix is sparse unless all parts are measures."""
 
     def __init__(self, views: tuple[str, ...] = (), min_support: float = 0.002) -> None:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from tocsin.errors import require_extra
-from tocsin.learn.arrays import Floats, Matrix
+from tocsin.learn.arrays import Floats, Matrix, softmax
 from tocsin.learn.classifiers.base import Classifier
 
 _CHANNELS = (1, 16, 32, 64)
@@ -55,7 +54,7 @@ class ConvolutionalNetwork(Classifier):
             sums = np.einsum("nchwij,ocij->nohw", patches[:, :, ::2, ::2], weight, optimize=True)
             values = np.maximum(sums + bias[:, None, None], 0)
         weight, bias = self.layers_[-1]
-        return np.asarray(softmax(values.mean(axis=3).reshape(len(values), weight.shape[1]) @ weight.T + bias, axis=1))
+        return softmax(values.mean(axis=3).reshape(len(values), weight.shape[1]) @ weight.T + bias)
 
 
 def _pictures(rows: Matrix) -> NDArray[np.float32]:

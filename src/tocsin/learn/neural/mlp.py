@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from tocsin.errors import require_extra
-from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows
+from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows, softmax
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.columns.scaling import LogScaler
 
@@ -94,7 +93,7 @@ class DeepNetwork(Classifier):
         return outputs
 
     def _probabilities(self, rows: Matrix) -> Floats:
-        return np.asarray(softmax(self._forward(self.inputs(rows))[-1], axis=1))
+        return softmax(self._forward(self.inputs(rows))[-1])
 
     def contributions(self, X: Matrix, targets: NDArray[np.intp]) -> Floats:
         """Each feature's Deep SHAP value (Lundberg and Lee 2017) for each row's target class.

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
 
+from tocsin.learn.estimator import Estimator
 from tocsin.learn.sequences.bags import LONGEST, Bag, commonest, count_patterns, count_support, hexadecimal, symbols_of
 
 _MOST_SYMBOLS = 0xFFFF
 
 
-class PatternMiner(TransformerMixin, BaseEstimator):
+class PatternMiner(Estimator):
     """Turns bags of byte patterns, or texts of space-separated tokens, into TF-IDF rows of their frequent patterns.
 
     `min_support` is the share of sequences that must contain a pattern; two sequences are always needed.

@@ -1,1 +1,1 @@
-"""Checking and explaining LightGBM's models."""
+"""Running, checking and explaining LightGBM's models."""

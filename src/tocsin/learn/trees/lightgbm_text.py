@@ -1,12 +1,11 @@
 """LightGBM's text models, checked first: its loader follows every size and index in the file without a test."""
 
 import re
-from typing import Any
 
 import numpy as np
 
 from tocsin.errors import TocsinError
-from tocsin.learn.libraries import import_lightgbm
+from tocsin.learn.trees.booster import Booster, LightGBMError
 
 _HEADER = ("version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx", "objective")
 _PER_SPLIT = ("split_feature", "split_gain", "threshold", "decision_type", "left_child", "right_child")
@@ -78,11 +77,10 @@ def _rebuilt(text: str) -> str:
     return "\n".join([*lines, *trees, "\nend of trees\n"])
 
 
-def checked_booster(text: str) -> Any:
-    """A `lightgbm.Booster` for a binary or multiclass model."""
-    lightgbm = import_lightgbm()
+def checked_booster(text: str) -> Booster:
+    """For a binary or multiclass model."""
     try:
-        return lightgbm.Booster(model_str=_rebuilt(text))
-    except (ValueError, LookupError, lightgbm.basic.LightGBMError) as error:
+        return Booster(_rebuilt(text).encode())
+    except (ValueError, LookupError, LightGBMError) as error:
         fault = f"it has no {error}" if isinstance(error, KeyError) else error
         raise TocsinError(f"damaged LightGBM model: {fault}") from error

@@ -14,7 +14,10 @@ SHARED = Path(os.environ.get("TOCSIN_DATA", Path(__file__).parents[2] / "shared"
 
 @dataclass(frozen=True)
 class Race:
-    """`ours` and `theirs` do the same job on `items` of `unit`. `goal` is how many times as fast we should be."""
+    """`ours` and `theirs` do the same job on `items` of `unit`.
+
+    `goal` is how many times as fast we should be, and `most_seconds` how much CPU time we should need at most.
+    """
 
     name: str
     items: int
@@ -25,6 +28,7 @@ class Race:
     goal: float | None = None
     repeats: int = 3
     warm_up: bool = True
+    most_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,10 @@ def _cpu_seconds() -> float:
     return time.process_time() + times.children_user + times.children_system
 
 
+def outcome(goal: float, is_met: bool, unit: str = "") -> str:
+    return f"{goal:g}{unit}, {'met' if is_met else 'missed'}"
+
+
 def run(races: Iterable[Race]) -> None:
     """Prints a Markdown table, a row as soon as it is known."""
     print("| Job | CPU s | Wall s | Per CPU second | Peer | Its CPU s | Ratio | Goal |\n" + "|---" * 8 + "|")
@@ -105,9 +113,12 @@ def run(races: Iterable[Race]) -> None:
             race.ours()
         ours = measure(race.ours, race.repeats)
         cells = [race.name, f"{ours.cpu:.3g}", f"{ours.wall:.3g}", f"{race.items / ours.cpu:,.0f} {race.unit}"]
+        goal = ""
+        if race.most_seconds is not None:
+            goal = outcome(race.most_seconds, ours.cpu <= race.most_seconds, " s")
         if race.theirs:
             theirs = measure(race.theirs, race.repeats)
             ratio = theirs.cpu / ours.cpu
-            goal = "" if race.goal is None else f"{race.goal:g}, {'met' if ratio >= race.goal else 'missed'}"
-            cells += [race.peer, f"{theirs.cpu:.3g}", f"{ratio:.3g}", goal]
-        print("| " + " | ".join(cells + [""] * (8 - len(cells))) + " |", flush=True)
+            goal = goal if race.goal is None else outcome(race.goal, ratio >= race.goal)
+            cells += [race.peer, f"{theirs.cpu:.3g}", f"{ratio:.3g}"]
+        print("| " + " | ".join(cells + [""] * (7 - len(cells)) + [goal]) + " |", flush=True)

@@ -1,8 +1,6 @@
 """Every kind through every interface, and the other commands, at three sizes: `python -m benchmarks.interfaces`."""
 
-import gzip
 import os
-import random
 import shutil
 import sys
 import tempfile
@@ -11,68 +9,49 @@ from contextlib import ExitStack
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
-import numpy as np
-import polars as pl
 
 import tocsin
-from benchmarks import harness
-from benchmarks.harness import SHARED, Timing, command_cost, measure
+from benchmarks import harness, real_inputs
+from benchmarks.harness import SHARED, Cost, Timing, command_cost, measure, outcome
+from benchmarks.real_inputs import write_programs, write_table, write_zeek
 from benchmarks.running_service import TOKEN, running_service
-from benchmarks.speed import events, metrics, pe, url
-from benchmarks.synthetic_traffic import write_pcap, write_zeek
-
-
-def write_links(path, count):
-    path.write_text("\n".join(url.sample(count)))
-
-
-def write_programs(folder, count):
-    """The same ten programs of middling size over and over, each copy with a byte more, in two classes."""
-    programs = sorted(harness.programs().glob("*_*"), key=lambda path: path.stat().st_size)
-    chosen = programs[len(programs) // 4 :: len(programs) // 20][:10]
-    for number in range(count):
-        path = folder / ("benign", "malicious")[number % 2] / f"{number}.exe"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(chosen[number % 10].read_bytes() + bytes(number))
-
-
-def write_traces(path, count):
-    header, *rows = gzip.decompress((SHARED / "trace/MalBehavD-V1.csv.gz").read_bytes()).decode().splitlines()
-    path.write_text("\n".join([header, *random.Random(0).choices(rows, k=count)]))
-
-
-def write_table(path, count, seed=0):
-    rows = np.random.default_rng(seed).normal(size=(count, 20))
-    labels = np.where(rows[:, 0] * rows[:, 1] > 0.8, "attack", "normal")
-    pl.DataFrame(rows).with_columns(label=labels).write_csv(path, float_precision=4)
-
+from benchmarks.speed import pe
 
 # The name, the unit, what writes that many, and a tiny and a usual number.
 INPUTS = (
-    ("url", "links", write_links, 10, 20_000),
+    ("url", "links", real_inputs.write_links, 10, 20_000),
+    ("mail", "messages", real_inputs.write_mail, 1, 100),
     ("pe", "programs", write_programs, 1, 100),
-    ("trace", "traces", write_traces, 5, 500),
-    ("network", "Zeek rows", write_zeek, 100, 200_000),
-    ("network", "packets", write_pcap, 200, 150_000),
-    ("metrics", "samples", metrics.write_series, 2000, 100_000),
-    (
-        "events",
-        "EVTX records",
-        lambda path, count: events.write_log(path, count // events.RECORDS, varied=True),
-        358,
-        17_900,
-    ),
-    ("table", "rows", write_table, 10, 20_000),
+    ("file", "ELF files", real_inputs.write_elf_files, 1, 100),
+    ("trace", "traces", real_inputs.write_traces, 5, 500),
+    ("network", "Zeek rows", write_zeek, 100, 100_000),
+    ("network", "packets", real_inputs.write_capture, 200, 100_000),
+    ("metrics", "samples", real_inputs.write_counters, 2000, 50_000),
+    ("events", "EVTX records", real_inputs.write_events, 358, 17_900),
+    ("table", "rows", write_table, 10, 5000),
 )
+MOST_GROWTH = 12
+FIRST_ROW_SECONDS = {"trace": 0.6, "table": 0.6}
+HTTP_OVER_PYTHON = {"url": 1.3, "pe": 1.3}
+
+
+class Timings(NamedTuple):
+    """`listing` is Python with `all=True`, which is what HTTP answers. HTTP's CPU time includes the workers'."""
+
+    cli: Cost
+    python: Timing
+    listing: Timing
+    http: Timing
 
 
 def upload(service, kind, path):
     """Until the service has also stored what it keeps."""
     with ExitStack() as stack:
         if path.is_dir():
-            files = [("file", (one.name, one.read_bytes())) for one in sorted(path.rglob("*.exe"))]
+            files = [("file", (one.name, one.read_bytes())) for one in sorted(path.glob("*/*"))]
         else:
             files = [("file", (path.name, stack.enter_context(path.open("rb"))))]
         url, headers = f"http://127.0.0.1:{service.port}/v1/scan", {"Authorization": f"Bearer {TOKEN}"}
@@ -81,48 +60,65 @@ def upload(service, kind, path):
     service.connect().send("/v1/findings?limit=1", method="GET")
 
 
-def timings_of(path, kind, scanner, service, model_options):
-    """On the command line, in Python and over HTTP, where the CPU time is the service's and its workers'."""
+def timings_of(path, kind, scanners, service, model_options):
     cli = command_cost("scan", path, "--kind", kind, "--jobs", 1, "--format", "jsonl", *model_options)
-    python = measure(lambda: deque(scanner.scan(path), maxlen=0))
+    python, listing = (measure(partial(deque, scanner.scan(path), maxlen=0)) for scanner in scanners)
     before = service.cpu_seconds()
     wall = measure(partial(upload, service, kind, path)).wall
-    return cli, python, Timing(service.cpu_seconds() - before, wall)
+    return Timings(cli, python, listing, Timing(service.cpu_seconds() - before, wall))
+
+
+def quickest(tries):
+    return Timings(*(min(each, key=attrgetter("wall")) for each in zip(*tries, strict=True)))
 
 
 def trained_models(scratch):
     models = [pe.published_model(scratch), scratch / "trace.model", scratch / "table.model"]
-    write_table(scratch / "train.csv", 5000, seed=1)
+    real_inputs.write_training_table(scratch / "train.csv")
     harness.tocsin("train", "trace", SHARED / "trace/MalBehavD-V1.csv.gz", "--label", "labels", "-o", models[1])()
     harness.tocsin("train", "table", scratch / "train.csv", "--label", "label", "-o", models[2])()
     return models
 
 
+def goal_rows(kind, unit, tiny, usual, large):
+    def row(what, figure, most):
+        return f"| {what} | {figure:.3g} | {outcome(most, figure <= most)} |"
+
+    if kind in FIRST_ROW_SECONDS:
+        yield row(f"Wall s for the first {unit}, CLI", tiny.cli.wall, FIRST_ROW_SECONDS[kind])
+    for size, timings in (("usual", usual), ("tenfold", large)) if kind in HTTP_OVER_PYTHON else ():
+        for name, python in (("Python", timings.python), ("Python with `all`", timings.listing)):
+            yield row(f"HTTP over {name}, {size} {unit}", timings.http.wall / python.wall, HTTP_OVER_PYTHON[kind])
+
+
 def scans(scratch):
+    """The quickest of three tries, and one try of ten times the usual input."""
     models = trained_models(scratch)
     model_options = [word for model in models for word in ("--model", model)]
-    print("| Kind | Input | CLI CPU s | Wall s | Peak MiB | Python CPU s | Wall s | HTTP CPU s | Wall s |")
-    print("|---" * 9 + "|")
-    growth = []
+    print(
+        "| Kind | Input | CLI CPU s | Wall s | Peak MiB | Python CPU s | Wall s | With `all` CPU s | Wall s "
+        "| HTTP CPU s | Wall s |\n" + "|---" * 11 + "|"
+    )
+    growth, goals = [], []
     with running_service(scratch / "state", *model_options) as service:
-        for kind, unit, write, tiny, usual in INPUTS:
-            scanner = tocsin.Scanner(kind=kind, models=models, jobs=1)
-            paths = {count: scratch / f"{unit}-{count}" for count in (tiny, usual, 10 * usual)}
+        for kind, unit, write, *counts in INPUTS:
+            scanners = [tocsin.Scanner(kind=kind, models=models, jobs=1, all=every) for every in (False, True)]
+            paths = {count: scratch / f"{unit}-{count}" for count in (*counts, 10 * counts[-1])}
             for count, path in paths.items():
                 write(path, count)
+            once = partial(timings_of, kind=kind, scanners=scanners, service=service, model_options=model_options)
+            *smaller, largest = paths.values()
             # The sizes take turns, so that no cache holds an input from its last round.
-            rounds = [
-                [timings_of(path, kind, scanner, service, model_options) for path in paths.values()] for _ in range(3)
-            ]
-            timings = [
-                [min(tries, key=attrgetter("wall")) for tries in zip(*size, strict=True)]
-                for size in zip(*rounds, strict=True)
-            ]
-            for count, best in zip(paths, timings, strict=True):
+            rounds = [list(map(once, smaller)) for _ in range(3)]
+            tiny, usual, large = (*map(quickest, zip(*rounds, strict=True)), once(largest))
+            for count, best in zip(paths, (tiny, usual, large), strict=True):
                 print(f"| {kind} | {count:,} {unit} | {' | '.join(map(str, best))} |", flush=True)
-            ratios = (f"{large.wall / usual.wall:.1f}" for usual, large in zip(*timings[1:], strict=True))
-            growth.append(f"| {unit} | {' | '.join(ratios)} |")
-    print("\n| Wall time for ten times the | CLI | Python | HTTP |\n|---|---|---|---|", *growth, sep="\n")
+            ratios = [getattr(large, way).wall / getattr(usual, way).wall for way in ("cli", "python", "http")]
+            cells = [unit, *(f"{ratio:.1f}" for ratio in ratios), outcome(MOST_GROWTH, max(ratios) <= MOST_GROWTH)]
+            growth.append(f"| {' | '.join(cells)} |")
+            goals += goal_rows(kind, unit, tiny, usual, large)
+    print("\n| Wall time for ten times the | CLI | Python | HTTP | Goal |\n" + "|---" * 5 + "|", *growth, sep="\n")
+    print("\n| Measure | Figure | Goal |\n|---|---|---|", *goals, sep="\n")
 
 
 def other_commands(scratch):

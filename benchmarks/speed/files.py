@@ -24,10 +24,20 @@ def races(scratch: Path) -> Iterator[Race]:
         "".join(f"https://paypal.com.verify-{number}.example/signin/update.php\n" for number in range(_FINDINGS))
     )
     report = tocsin("scan", links, "--format", "html", "-o", scratch / "report.html")
-    yield Race("Scan 50,000 flagged links to HTML, CLI", _FINDINGS, "findings", report, repeats=1, warm_up=False)
+    yield Race(
+        "Scan 50,000 flagged links to HTML, CLI",
+        _FINDINGS,
+        "findings",
+        report,
+        repeats=1,
+        warm_up=False,
+        most_seconds=10,
+    )
 
     (folder := scratch / "small").mkdir()
     for number in range(_SMALL_FILES):
         (folder / f"{number}.txt").write_text(f"https://www.example.org/page{number}\n")
     many = tocsin("scan", folder, "--format", "jsonl", "--jobs", 1)
-    yield Race("Scan 100,000 files of one link, CLI", _SMALL_FILES, "files", many, repeats=1, warm_up=False)
+    yield Race(
+        "Scan 100,000 files of one link, CLI", _SMALL_FILES, "files", many, repeats=1, warm_up=False, most_seconds=30
+    )

@@ -32,10 +32,9 @@ def races(scratch: Path) -> Iterator[Race]:
     pl.DataFrame({"url": links}).write_csv(path)
     ours = tocsin("scan", path, "--jobs", 1, "--format", "jsonl", "-o", scratch / "ours")
     theirs = partial(fraudurl, path, "--workers", 1, "-o", scratch / "theirs.csv")
-    yield Race("scan 200,000 links, CLI", len(links), "links", ours, "fraudurl", theirs, goal=15, repeats=1)
+    yield Race("scan 200,000 links, CLI", len(links), "links", ours, "fraudurl", theirs, goal=35, repeats=1)
     scanner = Scanner()
     yield Race("scan 200,000 links, Python", len(links), "links", lambda: sum(1 for _ in scanner.scan(path)), repeats=1)
     one = "https://www.example.org/account/login"
-    yield Race(
-        "one link from a cold start", 1, "links", tocsin("scan", one), "fraudurl", partial(fraudurl, "--url", one)
-    )
+    ours, theirs = tocsin("scan", one), partial(fraudurl, "--url", one)
+    yield Race("one link from a cold start", 1, "links", ours, "fraudurl", theirs, repeats=10, most_seconds=0.2)

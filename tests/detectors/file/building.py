@@ -75,6 +75,18 @@ def pdf(action=None, attachment=None, password=None):
     return buffer.getvalue()
 
 
+def pdf_of_pages(*texts):
+    writer = pypdf.PdfWriter()
+    for text in texts:
+        page, drawing = writer.add_blank_page(900, 200), pypdf.generic.DecodedStreamObject()
+        font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
+        page[NameObject("/Resources")] = _pdf_object({"/Font": {"/F": font}})
+        drawing.set_data(f"BT /F 9 Tf 10 100 Td ({text}) Tj ET".encode())
+        page.replace_contents(drawing)
+    writer.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
 def qr_code(text, format="PNG"):
     code = zxingcpp.create_barcode(text, zxingcpp.BarcodeFormat.QRCode).to_image(scale=6)
     Image.frombytes("L", code.shape[::-1], bytes(code)).save(buffer := io.BytesIO(), format)

@@ -15,7 +15,18 @@ import pytest
 
 import tocsin
 from tests.compound_file import compound_file
-from tests.detectors.file.building import disc_image, macro_module, packaged, pdf, qr_code, rar, shortcut, word, zipped
+from tests.detectors.file.building import (
+    disc_image,
+    macro_module,
+    packaged,
+    pdf,
+    pdf_of_pages,
+    qr_code,
+    rar,
+    shortcut,
+    word,
+    zipped,
+)
 from tocsin.detectors.file.reading import macros
 
 LURE = "https://paypal.com.account-verify.secure-login.example/signin/update.php"
@@ -136,6 +147,13 @@ def test_a_document_without_code_is_assessed(name, content):
 def test_rules_can_only_raise(name, content, note):
     (record,) = scan(name, content).coverage
     assert (record.status, note in " ".join(record.notes)) == ("unassessed", True), record
+
+
+@pytest.mark.parametrize(("before", "status"), [(0, 1), (25, 1), (299, 1), (300, 2)])
+def test_a_link_in_a_pdfs_text_is_judged_or_its_page_is_named_as_unread(before, status):
+    report = scan("long.pdf", pdf_of_pages(*["Words"] * before, LURE))
+    assert report.exit_status == status
+    assert ("first 300 of its 301 pages" in " ".join(report.coverage[0].notes)) == (status == 2)
 
 
 def test_a_workbook_is_a_document_unless_it_is_a_log():

@@ -10,6 +10,7 @@ from PIL import Image
 
 import tocsin
 from tests.compound_file import compound_file
+from tests.detectors.file.building import qr_code
 from tocsin.intake import limits
 
 LURE = "http://paypal.com.account-verify.secure-login.example/signin/update.php"
@@ -134,3 +135,12 @@ def test_messages_in_messages_end_at_the_limit(scan, mail):
         content = mail(attachments=[("inner.eml", content)])
     report = scan(content)
     assert (report.exit_status, any("nested deeper" in record.notes[0] for record in report.coverage)) == (2, True)
+
+
+@pytest.mark.parametrize(("before", "is_seen"), [(30, True), (200, False)])
+def test_a_code_behind_other_pictures_is_read_or_the_message_is_partial(mail, scan, before, is_seen):
+    pictures = [*(qr_code(str(number)) for number in range(before)), qr_code(LURE)]
+    html = "".join(f'<img src="data:image/png;base64,{base64.b64encode(each).decode()}">' for each in pictures)
+    report = scan(mail(html=html), all=True)
+    assert any(finding.subject == LURE for finding in report.findings) == is_seen
+    assert any(record.status == "partial" for record in report.coverage) != is_seen

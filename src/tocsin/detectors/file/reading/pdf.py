@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pypdf
@@ -11,12 +11,12 @@ from pypdf.generic import DictionaryObject, IndirectObject, StreamObject
 from tocsin.detectors.file.reading.holdings import MOST_OBJECTS, Holdings
 from tocsin.detectors.file.reading.pictures import add_codes
 from tocsin.errors import InputError
+from tocsin.intake import limits
 from tocsin.rules.points import HINT, SIGN, STRONG
 
-# Taking the text from a page is slow, and a lure is on the first ones.
-_PAGES_OF_TEXT = 20
-_LARGEST_PAGE = 1 << 20
-_MOST_PICTURES = 50
+# Taking the text from a page is slow, and so is searching a picture.
+_MOST_PAGES, _MOST_PICTURES = 300, 200
+_LARGEST_PAGE = limits.MIB
 
 # It warns of every flaw that it mends, and those reach the terminal unless they have a handler.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -41,12 +41,20 @@ def read(content: bytes, holdings: Holdings) -> None:
             _add_actions(dictionary, holdings)
             if isinstance(dictionary, StreamObject) and _value(dictionary, "/Subtype") == "/Image":
                 pictures.append(dictionary)
-    for page in reader.pages[:_PAGES_OF_TEXT]:
-        if (drawing := page.get_contents()) is not None and len(drawing.get_data()) < _LARGEST_PAGE:
+    for page in _first(reader.pages, _MOST_PAGES, "pages", holdings):
+        if (drawing := page.get_contents()) is not None and len(drawing.get_data()) > _LARGEST_PAGE:
+            holdings.faults.append(f"a page is larger than the limit of {limits.size_text(_LARGEST_PAGE)} for its text")
+        else:
             holdings.add_links_in(page.extract_text())
     if holdings.is_enclosed:
-        for picture in pictures[:_MOST_PICTURES]:
+        for picture in _first(pictures, _MOST_PICTURES, "pictures", holdings):
             add_codes(picture.decode_as_image, holdings)
+
+
+def _first[Item](items: Sequence[Item], most: int, what: str, holdings: Holdings) -> Sequence[Item]:
+    if len(items) > most:
+        holdings.faults.append(f"only the first {most} of its {len(items):,} {what} were searched for links")
+    return items[:most]
 
 
 def _dictionaries(item: Any) -> Iterator[DictionaryObject]:

@@ -18,7 +18,7 @@ _UNSEEN = re.compile(
 )
 _HIDING = "[hidden], [style*=none i], [style*=hidden i], [style*=opacity i], [style*=max-height i]"
 _NEVER_SHOWN = ["script", "style", "head", "title", "template", "object", "select", "textarea", "noscript"]
-_MOST_INLINE_PICTURES = 20
+_MOST_INLINE_PICTURES = 200
 _WORD = re.compile(r"[^\W_]{2,}")
 _INLINE_PICTURE = re.compile(r"data:image/[\w+]+;base64,(.+)", re.IGNORECASE | re.DOTALL)
 _FOLDED = re.compile(r"\r?\n[ \t]")
@@ -50,7 +50,9 @@ class Body:
         is_html = any(piece.content_type == "text/html" and piece.is_own_text for piece in message.pieces)
         body.text = " ".join(" ".join(texts["text/html" if is_html else "text/plain"]).split())
         body._add_links(message.header("subject"))
-        for picture in body.pictures[:_MOST_INLINE_PICTURES]:
+        if len(pictures := list(dict.fromkeys(body.pictures))) > _MOST_INLINE_PICTURES:
+            message.faults.append(f"its HTML holds more pictures than the limit of {_MOST_INLINE_PICTURES}")
+        for picture in pictures[:_MOST_INLINE_PICTURES]:
             # They become pieces of the message, since one can be a QR code.
             with suppress(ValueError):
                 message.pieces.append(Piece("image/*", base64.b64decode(picture + "==")))

@@ -13,7 +13,7 @@ from tocsin.errors import InputError
 from tocsin.intake.layout import find_layout
 from tocsin.intake.source import Source
 from tocsin.intake.tables import numbers, read_table
-from tocsin.intake.times import parse_times
+from tocsin.intake.times import localise, parse_times
 
 words = st.text(st.sampled_from('ab é,;"\n'), min_size=1, max_size=8).map(lambda text: f"x{text}x")
 
@@ -83,6 +83,10 @@ def test_dates_that_could_be_either_name_the_option():
 )
 def test_a_time_with_a_zone_ignores_the_option(text):
     assert parse_times(pl.Series([text]), "Asia/Tokyo")[0] == datetime(2026, 3, 1, 8, tzinfo=UTC)
+
+
+def test_no_times_can_be_given_a_zone():
+    assert localise(pl.Series(dtype=pl.Datetime("us")), "Europe/Berlin").dtype == pl.Datetime("us", "UTC")
 
 
 def test_the_repeated_hour_of_a_clock_change_runs_on():

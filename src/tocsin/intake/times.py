@@ -92,6 +92,8 @@ def from_epoch(column: pl.Series) -> pl.Series:
 
 def localise(times: pl.Series, zone: str) -> pl.Series:
     """Wall-clock times in `zone` as UTC. In the hour that a clock change repeats, file order decides."""
+    if times.is_empty():  # Polars panics on it.
+        return times.dt.replace_time_zone("UTC")
     wall = pl.col("wall")
     repeated = pl.when(wall <= wall.cum_max().shift()).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
     local = pl.coalesce(

@@ -297,6 +297,19 @@ def test_a_command_line_over_several_lines_is_read_whole():
     assert [event.text for event in events_of(Source("log", text.encode()))] == [command]
 
 
+def test_a_deleted_value_in_a_message_is_no_write():
+    number, time, code, fields = NUMBERED[3]
+    deleted = fields | {"OperationType": "Registrierungswert gelöscht", "NewValueType": "-", "NewValue": "-"}
+    text = as_german_viewer(number, time, code, deleted) + as_german_viewer(number, time, code, fields)
+    assert sorted(event.action for event in events_of(Source("log", text.encode()))) == ["set", "unset"]
+
+
+def test_a_stray_quote_in_a_viewers_row_does_not_swallow_the_next():
+    first, *others = (as_german_viewer(*each) for each in NUMBERED[::-1])
+    text = first + others[0].removesuffix('"\r\n') + "\r\n" + "".join(others[1:])
+    assert {"start", "write", "set"} <= {event.action for event in events_of(Source("log", text.encode()))}
+
+
 def test_digits_of_another_script_in_a_command_do_not_stop_the_scan():
     number, time, code, fields = NUMBERED[0]
     text = as_xml(number, time, code, fields | {"CommandLine": "powershell -enc " + "\u0661" * 60})

@@ -109,9 +109,11 @@ def _on_key(code: int, event_type: str, only: Made) -> Feed:
     )
 
 
-_WAS_DELETED = made(lambda _, operation: operation if operation == "%%1906" else None, "ObjectName", "OperationType")
-_WAS_SET = made(lambda key, operation: None if operation == "%%1906" else key, "ObjectName", "OperationType")
-_VALUE_SET, _VALUE_DELETED = _on_key(4657, "SetValue", _WAS_SET), _on_key(4657, "DeleteValue", _WAS_DELETED)
+VALUE_DELETED = "%%1906"
+"""The `OperationType` of an event 4657."""
+_WAS_DELETED = made(lambda _, change: change if change == VALUE_DELETED else None, "ObjectName", "OperationType")
+_WAS_SET = made(lambda key, change: None if change == VALUE_DELETED else key, "ObjectName", "OperationType")
+_VALUE_SET, _VALUE_UNSET = _on_key(4657, "SetValue", _WAS_SET), _on_key(4657, "DeleteValue", _WAS_DELETED)
 _CLASSIC = "windows powershell"
 _HOST_APPLICATION = r"Host ?Application ?= ?([^\r\n]+)"
 _SYSMON = {
@@ -157,9 +159,9 @@ _CATEGORIES: dict[str, tuple[Feed, ...]] = {
     "file_delete": (_feed("Sysmon", 23, 26), _on_file(0x10040)),
     "file_access": (_on_file(0x1, "FileName"), _feed("kernel-file/analytic", 12)),
     "registry_add": (_feed("Sysmon", 12, only=_found("^Create", "EventType")),),
-    "registry_delete": (_feed("Sysmon", 12, only=_found("^Delete", "EventType")), _VALUE_DELETED),
+    "registry_delete": (_feed("Sysmon", 12, only=_found("^Delete", "EventType")), _VALUE_UNSET),
     "registry_set": (_feed("Sysmon", 13), _VALUE_SET),
-    "registry_event": (_feed("Sysmon", 12, 13, 14), _VALUE_SET, _VALUE_DELETED),
+    "registry_event": (_feed("Sysmon", 12, 13, 14), _VALUE_SET, _VALUE_UNSET),
     "ps_script": (_feed("PowerShell", 4104),),
     "ps_module": (_feed("PowerShell", 4103),),
     "ps_classic_start": (_feed(_CLASSIC, 400),),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tocsin.detectors.events.reading.event import Action, Event, number
+from tocsin.rules.sigma.windows import VALUE_DELETED
 
 LOGGER_PID = "ExecutionProcessId"
 """The process that wrote the record. PowerShell writes its own."""
@@ -43,7 +44,7 @@ def _object_access(event: Event) -> None:
 
 
 def _value_change(event: Event) -> None:
-    event.action = "unset" if event["OperationType"] == "%%1906" else "set"
+    event.action = "unset" if event["OperationType"] == VALUE_DELETED else "set"
     event.target = "\\".join(filter(None, (event.target, event["ObjectValueName"])))
 
 

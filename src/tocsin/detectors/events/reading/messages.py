@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
+from tocsin.rules.sigma.windows import VALUE_DELETED
+
 _LABEL = r"[^:：\n]{1,80}[:：]"
 # A command line can run over several lines, up to the next label or an empty line.
 _SYSMON_FIELD = re.compile(r"^([A-Z][A-Za-z]+): ?(.*(?:\n(?![A-Z][A-Za-z]+:(?: |$)).*)*)", re.MULTILINE)
@@ -22,7 +24,7 @@ _ORDER = {
     4624: f"{_SUBJECT} LogonType ... {_LOGON_END}",
     4625: f"{_SUBJECT} LogonType TargetUserSid TargetUserName TargetDomainName - Status SubStatus ... {_LOGON_END}",
     4648: f"{_SUBJECT} - TargetUserName TargetDomainName - TargetServerName - ProcessId ProcessName IpAddress",
-    4657: f"{_SUBJECT} ObjectName ObjectValueName - - ProcessId ProcessName - - - NewValue",
+    4657: f"{_SUBJECT} ObjectName ObjectValueName - - ProcessId ProcessName - - NewValueType NewValue",
     4660: f"{_SUBJECT} - - ProcessId ProcessName",
     4663: f"{_SUBJECT} - - ObjectName ... ProcessId ProcessName - AccessMask",
     4670: f"{_SUBJECT} - - ObjectName - ProcessId ProcessName",
@@ -80,6 +82,9 @@ def fields_in(message: str, channel: str, code: int) -> dict[str, Any]:
     fields.pop("-", None)
     if code in (4688, 4624):
         fields |= (_process_start if code == 4688 else _new_logon)(values[4:])
+    # The operation is worded in the machine's language. A value that is left without a type was deleted.
+    if fields.get("NewValueType") in ("", "-"):
+        fields["OperationType"] = VALUE_DELETED
     # A message may give a name in the machine's language where the record has a SID.
     if fields.get("SubjectLogonId", "").lower() == _SYSTEM_SESSION:
         fields["SubjectUserSid"] = "S-1-5-18"

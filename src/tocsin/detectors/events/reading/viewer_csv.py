@@ -11,6 +11,7 @@ from tocsin.detectors.events.reading.log import MALFORMED, Header, Log
 from tocsin.detectors.events.reading.messages import fields_in
 from tocsin.detectors.events.recognise import is_viewer_row, viewer_layout
 from tocsin.errors import InputError
+from tocsin.intake.csv_records import csv_records
 from tocsin.intake.times import parse_times
 from tocsin.rules.sigma.windows import channel_of
 
@@ -21,14 +22,13 @@ def _rows(log: Log) -> Iterator[list[str]]:
     if (layout := viewer_layout(log.source)) is None:
         raise InputError("it is not an Event Viewer export")
     with log.source.open_text() as stream:
-        rows = csv.reader(stream, delimiter=layout.separator, skipinitialspace=True)
         try:
-            for row in rows:
+            for place, row in enumerate(csv_records(stream, layout.separator), 1):
                 if is_viewer_row(cells := [cell.strip() for cell in row]):
                     yield cells
                 # A title or a header has no time in it.
                 elif _TIME.search(" ".join(cells[1:])) or (
-                    rows.line_num > layout.skip_lines and sum(map(bool, cells)) in (1, 2, 3)
+                    place > layout.skip_lines and sum(map(bool, cells)) in (1, 2, 3)
                 ):
                     log.reject()
         except csv.Error as error:

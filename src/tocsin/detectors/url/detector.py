@@ -1,7 +1,7 @@
 """The `url` detector."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -91,17 +91,17 @@ class LinkDetector(Detector[Links]):
                 yield batch
             else:  # Each visit holds a page in memory.
                 starts = range(0, len(batch.links), _VISITS_PER_BATCH)
-                yield from (Links(batch.part, batch.links[at : at + _VISITS_PER_BATCH]) for at in starts)
+                yield from (replace(batch, links=batch.links[at : at + _VISITS_PER_BATCH]) for at in starts)
 
     def features(self, batch: Links) -> pl.DataFrame:
-        """A saved page is one row; the links in it are not."""
+        """A saved page is one row, and so is a table's row. The further links in them are not."""
         import polars as pl
 
         from tocsin.detectors.url.features.lexical import lexical_features
 
         if self.options.features not in (None, "uci", "lexical"):
             raise TocsinError(f"links have no features {self.options.features!r} to write; choose uci or lexical")
-        subjects = self._subjects(Links(batch.part, [], batch.page) if batch.page else batch)
+        subjects = self._subjects(Links(batch.part, [], batch.page) if batch.page or batch.is_aside else batch)
         names = [(link.given, link.url, link.host) for link in subjects.links]
         if self.options.features == "lexical":
             values = lexical_features(subjects.links)

@@ -73,7 +73,7 @@ def load_feeds(inputs: Sequence[str], options: TrainOptions) -> Dataset:
 
 def _examples(part: Part, options: TrainOptions) -> Iterator[_Example]:
     name, column = part.source.name, options.label or "label"
-    for batch in read_links(part, filter(None, (column, options.group, options.time, "date"))):
+    for batch in read_links(part, [*filter(None, (column, options.group, options.time)), "date"]):
         is_page = options.features == "page"
         count = int(batch.page is not None) if is_page else len(batch.links) * (batch.page is None)
         if missing := [each for each in (options.group, options.time) if count and each and each not in batch.cells]:

@@ -1,7 +1,7 @@
 """Lists, tables, text and saved pages as batches of parsed links."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import TYPE_CHECKING
@@ -12,10 +12,12 @@ from tocsin.detectors.base import Part
 from tocsin.intake import limits
 from tocsin.intake.layout import key
 from tocsin.links.link import Link, NotALinkError, parse
-from tocsin.links.tables import HEADINGS, link_column
+from tocsin.links.tables import HEADINGS, SURE_LINK, link_column
 from tocsin.links.text import links_in_text, without_json_escapes
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from tocsin.links.page import Page
     from tocsin.links.scoring.judge import Scored
 
@@ -33,6 +35,8 @@ class Links:
     links: list[Link]
     page: Page | None = None
     cells: dict[str, list[str | None]] = field(default_factory=dict)
+    is_aside: bool = False
+    """They stand in a table, but not in its column of links."""
     scored: Scored | None = None
 
 
@@ -42,8 +46,8 @@ class _PageRecord(msgspec.Struct):
     label: bool | int | str | None = None
 
 
-def read_links(part: Part, columns: Iterable[str] = ()) -> Iterator[Links]:
-    """`columns` are read too, where a table has them."""
+def read_links(part: Part, columns: Sequence[str] = ()) -> Iterator[Links]:
+    """`columns` are read too, where a table has them. Without any, the links in its other columns are."""
     with part.reading():
         if part.format == "table":
             yield from _table(part, columns)
@@ -121,7 +125,7 @@ def _text(part: Part) -> Iterator[Links]:
         coverage.note("only the links in it were judged")
 
 
-def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
+def _table(part: Part, columns: Sequence[str]) -> Iterator[Links]:
     from tocsin.intake.tables import table_batches
 
     found = link_column(part.source)
@@ -131,7 +135,7 @@ def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
     if not present:
         part.coverage.note(f"links were read from the column {column}")
     done = 0
-    for table in table_batches(part.source, layout, part.coverage, {column, *present.values()}):
+    for table in table_batches(part.source, layout, part.coverage, {column, *present.values()} if columns else None):
         for rows in table.iter_slices(_LINKS_PER_BATCH):
             cells = ((number, text) for number, text in enumerate(rows[column].to_list(), done + 1) if text)
             links, numbers = _parsed(part, _apart(cells), "row")
@@ -139,7 +143,23 @@ def _table(part: Part, columns: Iterable[str]) -> Iterator[Links]:
             yield Links(
                 part, links, cells={wanted: rows[name].gather(kept).to_list() for wanted, name in present.items()}
             )
+            if not columns and (others := _in_other_cells(rows, column, done + 1)):
+                part.coverage.note("links in its other columns were judged too")
+                yield Links(part, _parsed(part, others, "row")[0], is_aside=True)
             done += len(rows)
+
+
+def _in_other_cells(rows: pl.DataFrame, column: str, first: int) -> list[tuple[int, str]]:
+    """Such as a referrer or a comment, by row number. A bare host there mostly repeats the row's own link."""
+    return list(
+        dict.fromkeys(
+            (first + at, link)
+            for cells in rows.drop(column)
+            for at in cells.str.contains(r"//|:\]").arg_true().to_list()
+            for link in links_in_text(cells[at])
+            if SURE_LINK.match(link) and link != rows[at, column]
+        )
+    )
 
 
 def _page(part: Part) -> Iterator[Links]:

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import socket
 import subprocess
-import sys
+import tempfile
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,9 +16,16 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.launching import allow_forks, launch
+
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
 TOKEN = "test-token"
+
+# The test processes share the cores, and OpenMP's idle threads would spin on them.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Or every command would compile tocsin's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -42,6 +49,7 @@ def _own_home(tmp_path_factory):
             patch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
         patch.setenv("HF_HOME", str(home / "hub"))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        allow_forks()
         yield
 
 
@@ -78,19 +86,17 @@ class Run:
 
 
 @pytest.fixture(scope="session")
-def cli():
+def cli(tmp_path_factory):
     """Runs `tocsin ARGUMENTS` in a process of its own, and fails the test on a traceback."""
 
     def run(*arguments, stdin=b"", env=None, cwd=None):
-        done = subprocess.run(
-            [sys.executable, "-m", "tocsin", *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            env=os.environ | (env or {}),
-            cwd=cwd,
-            timeout=600,
-        )
-        result = Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+        with tempfile.TemporaryDirectory(dir=tmp_path_factory.getbasetemp(), ignore_cleanup_errors=True) as folder:
+            stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
+            process = launch(arguments, stdout, stderr, stdin, env, cwd)
+            try:
+                result = Run(process.wait(600), stdout.read_bytes().decode(), stderr.read_bytes().decode())
+            finally:
+                process.kill()
         assert "Traceback" not in result.stderr, result.stderr
         return result
 
@@ -130,17 +136,17 @@ def _starts_serving(arguments, folder, env):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = probe.getsockname()
-    command = [sys.executable, "-m", "tocsin", *arguments, "--port", str(address[1])]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | (env or {})) as server:
-        try:
-            while True:
-                assert server.poll() is None, arguments
-                with socket.socket() as probe:
-                    if probe.connect_ex(address) == 0:
-                        return
-                time.sleep(0.2)
-        finally:
-            server.terminate()
+    server = launch([*arguments, "--port", address[1]], folder / "serve.out", folder / "serve.log", env=env, cwd=folder)
+    try:
+        while True:
+            assert server.poll() is None, (folder / "serve.log").read_text()
+            with socket.socket() as probe:
+                if probe.connect_ex(address) == 0:
+                    return
+            time.sleep(0.05)
+    finally:
+        server.terminate()
+        server.wait(30)
 
 
 @dataclass
@@ -149,6 +155,7 @@ class Running:
     state: Path
     process: subprocess.Popen
     client: object
+    log: Path
 
     def check(self, *urls, token=TOKEN):
         reply = self.client.post("/v1/scan", json={"urls": urls}, headers={"Authorization": f"Bearer {token}"})
@@ -163,7 +170,8 @@ class Running:
     def stop(self):
         self.client.close()
         self.process.terminate()
-        assert "Traceback" not in self.process.communicate(timeout=30)[1]
+        self.process.wait(30)
+        assert b"Traceback" not in self.log.read_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -174,15 +182,16 @@ def start(tmp_path_factory):
     def start_service(*options, state=None, token=TOKEN):
         state = state or tmp_path_factory.mktemp("service")
         (state / "tmp").mkdir(exist_ok=True)
-        command = [sys.executable, "-m", "tocsin", "serve", "--port", "0", "--offline", "--state", state, *options]
-        environment = os.environ | {"TOCSIN_TOKEN": token, "TMPDIR": str(state / "tmp")}
-        process = subprocess.Popen(list(map(str, command)), env=environment, stderr=subprocess.PIPE, text=True)
-        while not (address := re.search(r"serving at (\S+)/", line := process.stderr.readline())):
-            assert line, "the service ended before it listened"
+        log = tmp_path_factory.mktemp("log") / "stderr"
+        arguments = ["serve", "--port", "0", "--offline", "--state", state, *options]
+        environment = {"TOCSIN_TOKEN": token, "TMPDIR": str(state / "tmp")}
+        process = launch(arguments, log.with_name("stdout"), log, env=environment)
+        while not (address := re.search(r"serving at (\S+)/\s", said := log.read_text(errors="replace"))):
+            assert process.poll() is None, f"the service ended before it listened: {said}"
+            time.sleep(0.02)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        running = Running(
-            address[1], state, process, httpx.Client(base_url=address[1], headers=headers, timeout=120, trust_env=False)
-        )
+        client = httpx.Client(base_url=address[1], headers=headers, timeout=120, trust_env=False)
+        running = Running(address[1], state, process, client, log)
         started.callback(running.stop)
         return running
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import CategoricalHMM
 
 from tocsin.learn.sequences.hmm import HiddenMarkovModel
 
@@ -15,7 +14,8 @@ def random_model(seed):
 
 
 def reference(model, **settings):
-    theirs = CategoricalHMM(3, n_features=12, init_params="", **settings)
+    hmm = pytest.importorskip("hmmlearn.hmm", reason="needs hmmlearn, from the dev extra")
+    theirs = hmm.CategoricalHMM(3, n_features=12, init_params="", **settings)
     theirs.startprob_, theirs.transmat_, theirs.emissionprob_ = model.start, model.transitions, model.emissions
     return theirs
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.built_programs import build_programs
 from tests.launching import allow_forks, launch
 
 ROOT = Path(__file__).parent.parent
@@ -67,6 +68,18 @@ def benign_programs():
     if not (folder := os.environ.get("TOCSIN_TEST_PROGRAMS")):
         pytest.skip("needs TOCSIN_TEST_PROGRAMS, a folder filled by ../shared/tools/benign_pe.py")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def built_programs(tmp_path_factory):
+    """A folder like `benign_programs`, of programs that the tests make."""
+    return build_programs(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="session", params=["built", "benign"] if os.environ.get("TOCSIN_TEST_PROGRAMS") else ["built"])
+def programs(request):
+    """For a test that holds for any programs. It runs on the built ones, and on the real ones if there are any."""
+    return request.getfixturevalue(f"{request.param}_programs")
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,10 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def collection(benign_programs, tmp_path_factory):
+def collection(programs, tmp_path_factory):
     """Six small programs, and a copy of the first with some bytes added."""
     folder = tmp_path_factory.mktemp("collection")
-    small = sorted(path for path in benign_programs.glob("*.pyd") if 20_000 < path.stat().st_size < 40_000)[:6]
+    small = sorted(path for path in programs.glob("*.pyd") if 20_000 < path.stat().st_size < 40_000)[:6]
     for number, path in enumerate(small):
         (folder / f"{number}.exe").write_bytes(path.read_bytes())
     (folder / "copy.exe").write_bytes(small[0].read_bytes() + b"appended")

@@ -38,7 +38,7 @@ def launch(arguments, stdout, stderr, stdin=b"", env=None, cwd=None):
     arguments, environment = list(map(str, arguments)), os.environ | (env or {})
     reading, writing = os.pipe()
     with ExitStack() as opened:
-        streams = [opened.enter_context(open(reading, "rb"))]
+        streams = [opened.enter_context(os.fdopen(reading, "rb"))]
         streams += [opened.enter_context(path.open("wb")) for path in (stdout, stderr)]
         if _read_while_loading(environment) == _environment_of_forks:
             process = _Forked(arguments, streams, environment, cwd)
@@ -46,7 +46,7 @@ def launch(arguments, stdout, stderr, stdin=b"", env=None, cwd=None):
             named = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
             process = subprocess.Popen([sys.executable, "-m", "tocsin", *arguments], **named, env=environment, cwd=cwd)
     # A command need not read its input.
-    with suppress(OSError), open(writing, "wb") as pipe:
+    with suppress(OSError), os.fdopen(writing, "wb") as pipe:
         pipe.write(stdin)
     return process
 
@@ -91,7 +91,7 @@ def _become_tocsin(arguments, descriptors, environment, cwd):
     for standard, descriptor in enumerate(descriptors):
         os.dup2(descriptor, standard)
         os.close(descriptor)
-    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.stdin = os.fdopen(0, closefd=False)
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(cwd or ".")

@@ -80,8 +80,7 @@ def test_a_link_to_a_blocked_network(listed):
     assert (finding.verdict, finding.reasons[0].text) == ("malicious", "198.51.100.0/25 is on the --block list")
 
 
-def test_a_blocked_program_is_flagged_without_a_model(listed, benign_programs):
-    program = min(benign_programs.rglob("*.exe"))
+def test_a_blocked_program_is_flagged_without_a_model(listed, program):
     block = listed(hashlib.sha1(program.read_bytes()).hexdigest())
     (finding,) = tocsin.scan(program, block=block, offline=True).findings
     assert (finding.verdict, finding.title) == ("malicious", "Blocked program")

@@ -3,6 +3,7 @@ import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -19,6 +20,7 @@ from tocsin.ember.features.extract import extract
 from tocsin.intake.source import Source
 
 from .damage import damaged, structures
+from .marks import on_real_programs
 
 
 def test_scores_equal_the_reference(shared, benign_programs, ember_model):
@@ -34,7 +36,23 @@ def test_scores_equal_the_reference(shared, benign_programs, ember_model):
     assert compared >= 200
 
 
-def test_a_finding_has_the_models_score_its_reasons_and_the_evidence(signed_program, ember_model):
+def test_a_model_in_the_published_format_flags_what_it_learnt_with_lightgbms_scores(built_programs, small_model):
+    paths = sorted(built_programs.glob("*_*"))
+    findings = {Path(one.source): one for one in tocsin.scan(*paths, model=small_model, all=True).findings}
+    rows = EMBER2024.vectorise([extract(path.read_bytes()).record for path in paths])
+    for path, score in zip(paths, lightgbm.Booster(model_file=small_model).predict(rows), strict=True):
+        finding, data = findings[path], path.read_bytes()
+        assert (finding.score, finding.flagged) == (score, path.suffix == ".exe")
+        assert (finding.reasons[0].weight > 0) == finding.flagged
+        assert finding.details["sha256"] == hashlib.sha256(data).hexdigest()
+        assert finding.details["imphash"] == pefile.PE(data=data).get_imphash()
+
+
+@on_real_programs
+def test_a_finding_has_the_models_score_its_reasons_and_the_evidence(corpus, ember_model):
+    signed_program = next(
+        row["path"] for row in corpus if (row["signed"], row["arch"], row["dotnet"]) == ("1", "x64", "0")
+    )
     (finding,) = tocsin.scan(signed_program, model=ember_model, all=True).findings
     data = signed_program.read_bytes()
     row = EMBER2024.vectorise([extract(data).record])
@@ -48,6 +66,7 @@ def test_a_finding_has_the_models_score_its_reasons_and_the_evidence(signed_prog
     assert all(reason.weight < 0 for reason in finding.reasons)
 
 
+@on_real_programs
 def test_a_wider_budget_flags_with_pictures_and_allow_silences(corpus, ember_model, tmp_path):
     executables = [row["path"] for row in corpus if row["dll"] == "0"][:12]
     flagged = tocsin.scan(*executables, model=ember_model, false_alarms=0.9).findings
@@ -133,7 +152,7 @@ def test_features_writes_each_feature_set(cli, program, tmp_path):
 
 
 @pytest.fixture
-def hub(ember_model, tmp_path):
+def hub(tmp_path):
     """A loopback stand-in for the model hub, and the environment that points tocsin at it."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -155,7 +174,7 @@ def hub(ember_model, tmp_path):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.content, server.requests = ember_model.read_bytes(), []
+        server.content, server.requests = b"", []
         server.env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
         server.env |= {"XDG_CACHE_HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -163,7 +182,8 @@ def hub(ember_model, tmp_path):
         server.shutdown()
 
 
-def test_the_first_scan_downloads_the_model_and_says_so(cli, hub, program):
+def test_the_first_scan_downloads_the_model_and_says_so(cli, hub, program, ember_model):
+    hub.content = ember_model.read_bytes()
     first = cli("scan", program, "--all", "--format", "jsonl", env=hub.env)
     assert (first.status, "Downloading" in first.stderr) == (0, True)
     assert json.loads(first.stdout.splitlines()[0])["model"].startswith("EMBER2024_all")
@@ -172,8 +192,8 @@ def test_the_first_scan_downloads_the_model_and_says_so(cli, hub, program):
     assert hub.requests == []
 
 
-def test_a_download_with_another_checksum_is_discarded(cli, hub, tmp_path):
-    hub.content = hub.content.replace(b"leaf_value=0.1", b"leaf_value=0.2")
+def test_a_download_with_another_checksum_is_discarded(cli, hub, small_model, tmp_path):
+    hub.content = small_model.read_bytes()
     run = cli("models", "pull", env=hub.env)
     assert (run.status, "SHA-256" in run.stderr) == (2, True)
     assert not list(tmp_path.rglob("*.model"))

@@ -89,11 +89,11 @@ def quick_parse(data):
     )
 
 
-def test_damaged_programs_parse_as_in_pefile(benign_programs, originals=20, copies=20):
-    small = [row for row in index(benign_programs) if 8_000 < int(row["size"]) < 40_000]
+def test_damaged_programs_parse_as_in_pefile(programs, originals=20, copies=20):
+    small = [row for row in index(programs) if 8_000 < int(row["size"]) < 40_000]
     warnings = set()
     for row in random.Random(0).sample(small, originals):
-        data = (benign_programs / row["file"]).read_bytes()
+        data = (programs / row["file"]).read_bytes()
         spans = structures(data)
         for copy in range(copies):
             broken = damaged(data, spans, f"{row['file']} {copy}")

@@ -8,7 +8,9 @@ import pytest
 
 import tocsin
 
-pytestmark = pytest.mark.skipif(not shutil.which("osslsigncode"), reason="needs osslsigncode")
+from .marks import on_real_programs
+
+pytestmark = [on_real_programs, pytest.mark.skipif(not shutil.which("osslsigncode"), reason="needs osslsigncode")]
 
 
 def theirs(path):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -17,6 +18,8 @@ from tocsin.ember.features.ember import EMBER2024
 from tocsin.errors import TocsinError
 from tocsin.options import ScanOptions
 from tocsin.training.workflows import evaluate, train
+
+from .marks import on_real_programs
 
 ONE_JOB = ScanOptions(jobs=1)
 
@@ -36,10 +39,11 @@ def folders(corpus, tmp_path_factory):
     for name, is_dll in (("benign", "1"), ("malicious", "0")):
         (root / name).mkdir()
         for row in [row for row in corpus if row["dll"] == is_dll][:25]:
-            (root / name / row["file"]).symlink_to(row["path"])
+            shutil.copy(row["path"], root / name)
     return root
 
 
+@on_real_programs
 def test_a_model_from_2018_rows_in_their_archive_scans_real_programs(shared, folders, tmp_path):
     rows = relabelled(shared / "pe/ember2018_layout_benign.jsonl.gz")
     content = lines(
@@ -77,6 +81,21 @@ def test_2024_rows_are_split_by_date_and_can_be_labelled_by_family(shared, tmp_p
     assert dataset.times.tolist() == [10**9 + n for n in range(8)]
 
 
+def test_a_model_trained_on_folders_flags_a_program_that_it_never_saw(cli, built_programs, tmp_path):
+    held_back = {}
+    for label, package in (("benign", "desktop"), ("malicious", "notebook")):
+        *members, held_back[label] = sorted(built_programs.glob(f"*_{package}*"))
+        (folder := tmp_path / "samples" / label).mkdir(parents=True)
+        for path in members:
+            shutil.copy(path, folder)
+    options = ["--method", "c45", "--features", "compact", "--folds", 1, "--false-alarms", 0.2]
+    assert cli("train", "pe", tmp_path / "samples", *options, "-o", tmp_path / "own.model").status == 0
+    (finding,) = tocsin.scan(*held_back.values(), model=tmp_path / "own.model").findings
+    assert (finding.source, finding.details["label"]) == (str(held_back["malicious"]), "malicious")
+    assert finding.reasons
+
+
+@on_real_programs
 def test_a_network_trained_on_folders_scans_without_pytorch(folders, tmp_path):
     pytest.importorskip("torch", reason="needs the neural extra")
     options = TrainOptions(method="mlp", features="compact", folds=1, parameters={"epochs": 3}, scan=ONE_JOB)
@@ -94,12 +113,14 @@ def test_a_network_trained_on_folders_scans_without_pytorch(folders, tmp_path):
     assert (int(flagged) >= 15, has_reasons) == (True, b"True")
 
 
+@on_real_programs
 def test_evaluate_measures_the_published_model_with_its_importances(folders, ember_model):
     evaluation = evaluate(ember_model, [str(folders)], TrainOptions(scan=ONE_JOB))
     signature = sum(share for name, share in evaluation.importances.items() if name.startswith("authenticode."))
     assert signature == pytest.approx(0.17, abs=0.01)
 
 
+@on_real_programs
 def test_the_manuals_commands(run_documented, shared, folders, tmp_path):
     pytest.importorskip("torch", reason="needs the neural extra")
     for name in ("samples", "other-samples", "case"):
@@ -117,8 +138,8 @@ def test_the_manuals_commands(run_documented, shared, folders, tmp_path):
     assert (tmp_path / "net.model").exists()
 
 
-def test_another_lightgbm_text_model_scores_as_lightgbm_does(folders, ember_model, tmp_path):
-    booster = lightgbm.Booster(model_file=ember_model)
+def test_another_lightgbm_text_model_scores_as_lightgbm_does(folders, model_for_corpus, tmp_path):
+    booster = lightgbm.Booster(model_file=model_for_corpus)
     booster.save_model(tmp_path / "short.model", num_iteration=20)
     path = next((folders / "malicious").iterdir())
     (finding,) = tocsin.scan(path, model=tmp_path / "short.model", all=True).findings

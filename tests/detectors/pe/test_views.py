@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import tocsin
+from tests.windows_program import MACHINES, Function, windows_program
 from tocsin.detectors.learning.trainer import TrainOptions
 from tocsin.detectors.pe import views
 from tocsin.detectors.pe.reading.call_graph import call_graph
@@ -31,6 +32,13 @@ FUNCTION int store(HKEY key) { return RegSetValueExA(key, "a", 0, REG_SZ, 0, 0) 
 FUNCTION int both(void *handle) { return load(handle) + store(handle) + 1; }
 int main(void) { return 0; }
 """
+# The same functions, for the tests' own assembler.
+FUNCTIONS = [
+    Function("helper", ("kernel32.dll!GetTickCount",), exported=False),
+    Function("load", ("kernel32.dll!ReadFile", "helper")),
+    Function("store", ("advapi32.dll!RegSetValueExA", "helper")),
+    Function("both", ("load", "store")),
+]
 LISTING = """\
 HEADER:00400000\t\t\t\t; Format : Portable executable
 .text:00401000\t\t\t\t; Segment type: Pure code
@@ -55,10 +63,8 @@ def compiled(target, folder, *flags):
     return folder / "a.exe"
 
 
-@pytest.mark.parametrize("target", ["x86_64", "i686"])
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_the_call_graph_is_that_of_the_source(target, level, tmp_path):
-    graph = call_graph(disassemble(compiled(target, tmp_path, level).read_bytes()))
+def checked_graph(content):
+    graph = call_graph(disassemble(content))
     start = {function.name: address for address, function in graph.items()}
     load, store, both = (graph[start[name]] for name in ("load", "store", "both"))
     assert both.callees == {start["load"], start["store"]}
@@ -67,7 +73,18 @@ def test_the_call_graph_is_that_of_the_source(target, level, tmp_path):
     assert (load.apis, load.operations) == ({"ReadFile"}, {"file_read"})
     assert (store.apis, store.operations) == ({"RegSetValueExA"}, {"registry_write"})
     assert graph[helper].apis == {"GetTickCount"}
-    assert graph[start["entry"]].callees
+    return {function.name: function for function in graph.values()}
+
+
+@pytest.mark.parametrize("target", ["x86_64", "i686"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_call_graph_is_that_of_the_source(target, level, tmp_path):
+    assert checked_graph(compiled(target, tmp_path, level).read_bytes())["entry"].callees
+
+
+@pytest.mark.parametrize("arch", MACHINES)
+def test_the_call_graph_is_that_of_the_assembled_functions(arch):
+    assert len(checked_graph(windows_program(FUNCTIONS, arch))) == len(FUNCTIONS) + 1
 
 
 def test_mnemonics_agree_with_objdump(tmp_path):
@@ -82,7 +99,7 @@ def test_mnemonics_agree_with_objdump(tmp_path):
 
 
 def test_export_writes_a_picture_and_a_graph(cli, tmp_path):
-    path = compiled("x86_64", tmp_path, "-O1")
+    (path := tmp_path / "a.exe").write_bytes(windows_program(FUNCTIONS, data=bytes(range(256)) * 50))
     assert cli("features", path, "--export", tmp_path / "out", "-o", tmp_path / "rows.parquet").status == 0
     (digest,) = pl.read_parquet(tmp_path / "rows.parquet")["sha256"]
     picture = Image.open(tmp_path / "out" / f"{digest}.png")
@@ -97,8 +114,14 @@ def observed(path):
 
 
 def test_every_view_runs_on_each_processor_and_the_graph_tells_the_same_module_from_another(corpus):
-    builds = {row["arch"]: observed(row["path"]) for row in corpus if row["file"].endswith("_win32event.pyd")}
-    others = {row["arch"]: row["path"] for row in corpus if row["file"].endswith("_win32clipboard.pyd")}
+    builds = {
+        row["arch"]: observed(row["path"])
+        for row in corpus
+        if row["file"].endswith(("_win32event.pyd", "_desktop0.exe"))
+    }
+    others = {
+        row["arch"]: row["path"] for row in corpus if row["file"].endswith(("_win32clipboard.pyd", "_notebook1.pyd"))
+    }
     assert builds.keys() == {"x86", "x64", "arm64"}
     assert all(view.sketch.any() for sample in builds.values() for view in sample.views.values())
     assert "ldr" in builds["arm64"].views["opcodes"].sequence.split()
@@ -143,34 +166,35 @@ def test_a_tab_between_a_listings_bytes_counts_as_a_space():
 
 
 @pytest.fixture(scope="module")
-def families(corpus, tmp_path_factory):
+def families(corpus, programs, built_programs, tmp_path_factory):
     """Two packages as families, and the files of each that training does not get."""
     root, held_back = tmp_path_factory.mktemp("families"), {}
-    for family in ("pywin32", "debugpy"):
+    for family in ("desktop", "notebook") if programs == built_programs else ("pywin32", "debugpy"):
         members = [row for row in corpus if row["package"].startswith(family) and row["arch"] != "arm64"][:9]
         held_back[family] = members.pop(2)["path"]
         (root / family).mkdir()
         for row in members:
-            (root / family / row["file"]).symlink_to(row["path"])
+            shutil.copy(row["path"], root / family)
     return root, held_back
 
 
-def test_a_family_model_names_a_member_and_calls_a_stranger_unknown(families, corpus, ember_model, tmp_path):
+def test_a_family_model_names_a_member_and_calls_a_stranger_unknown(families, corpus, model_for_corpus, tmp_path):
     root, held_back = families
+    family, member = next(iter(held_back.items()))
     options = TrainOptions(views=("bytes", "imports", "listing"), folds=1, scan=ScanOptions(jobs=1))
     model, _ = train("pe", [str(root)], tmp_path / "families.model", options)
-    assert any(line.startswith("typical of pywin32") for line in model.manifest.settings["description"])
+    assert any(line.startswith(f"typical of {family}") for line in model.manifest.settings["description"])
     scanner = tocsin.Scanner(model=tmp_path / "families.model", all=True, offline=True)
-    finding, coverage = scanner.scan(held_back["pywin32"])
-    assert (finding.verdict, finding.details["label"]) == ("suspicious", "pywin32")
-    assert finding.details["nearest"][0]["family"] == "pywin32"
+    finding, coverage = scanner.scan(member)
+    assert (finding.verdict, finding.details["label"]) == ("suspicious", family)
+    assert finding.details["nearest"][0]["family"] == family
     assert "Nearest known" in finding.reasons[2].text
     assert "only its family" in coverage.notes[0]
     stranger = next(row["path"] for row in corpus if row["dotnet"] == "1")
     assert next(scanner.scan(stranger)).details["label"] == "unknown"
-    (both,) = tocsin.scan(held_back["pywin32"], model=[ember_model, tmp_path / "families.model"]).findings
-    (alone,) = tocsin.scan(held_back["pywin32"], model=ember_model, all=True).findings
-    assert (both.score, both.details["label"]) == (alone.score, "pywin32")
+    (both,) = tocsin.scan(member, model=[model_for_corpus, tmp_path / "families.model"]).findings
+    (alone,) = tocsin.scan(member, model=model_for_corpus, all=True).findings
+    assert (both.score, both.details["label"]) == (alone.score, family)
 
 
 def test_compare_shows_each_view_and_their_fusion(families):
@@ -203,7 +227,7 @@ def test_a_folder_of_pictures_can_be_trained_on(method, tmp_path):
 
 def test_the_manuals_commands(run_documented, families, tmp_path):
     root, held_back = families
-    (tmp_path / "samples").symlink_to(root)
-    shutil.copy(held_back["pywin32"], tmp_path / "new.exe")
+    shutil.copytree(root, tmp_path / "samples")
+    shutil.copy(next(iter(held_back.values())), tmp_path / "new.exe")
     run_documented("docs/families.md", tmp_path, {"pe samples/": "pe samples/ --folds 1"}, env={"TOCSIN_JOBS": "1"})
     assert (tmp_path / "samples.index").exists()

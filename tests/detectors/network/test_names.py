@@ -32,7 +32,14 @@ def dns(names, src=DESK, dst=RESOLVER, outcome="NOERROR", answer="-", every=1):
     return zeek("query rcode_name answers", rows)
 
 
-OFFICE_NAMES = "".join(dns(["www.wikipedia.org"] * 2, answer=f"198.51.100.{n}", every=28_000) for n in range(251))
+OFFICE_NAMES = zeek(
+    "query rcode_name answers",
+    [
+        (time, DESK, RESOLVER, 53, "www.wikipedia.org", "NOERROR", f"198.51.100.{n}")
+        for n in range(251)
+        for time in (START, START + 28_000)
+    ],
+)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Fixtures for the whole suite."""
 
+import gc
 import json
 import os
 import re
@@ -32,6 +33,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The collector need not walk the libraries and the collected tests again and again."""
+    gc.freeze()
 
 
 def pytest_sessionfinish(session):

@@ -27,6 +27,7 @@ def test_with_nowhere_to_write_it_runs_uncached(tmp_path):
     assert run(tmp_path) == "42 0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "damage"),
     [("*.nb?", lambda _: b""), ("*.nbc", lambda content: content[:200] + bytes(600) + content[800:])],

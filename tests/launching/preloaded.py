@@ -1,23 +1,24 @@
-"""What a forked command finds loaded. Most of tocsin is not, so that a wrong order of imports still shows."""
+"""What a forked command finds loaded. Nothing here may run a query of polars, whose pool of threads a fork loses."""
 
 import gc
 import importlib
+import pkgutil
 from contextlib import suppress
 
 import numba.core.registry
 
+import tocsin
 from tocsin.learn import serialisation
 
-# Not polars, which starts threads as it loads: a fork would lose them.
-_LIBRARIES = """
-    alembic.command alembic.config fastapi imblearn.over_sampling lightgbm loky matplotlib.figure msgspec networkx
-    pefile prometheus_client psutil pypdf rich.console rich.progress scipy.signal scipy.stats sigma.collection
-    sklearn.ensemble sqlalchemy typer uvicorn yaml
-"""
+# Those that tocsin imports only inside functions.
+_LIBRARIES = ["imblearn.over_sampling", "lightgbm", "networkx", "rich.progress", "sigma.collection"]
+_MODULES = [module.name for module in pkgutil.walk_packages(tocsin.__path__, "tocsin.")]
 
-for name in _LIBRARIES.split():
-    with suppress(ImportError):
-        importlib.import_module(name)
-serialisation.dumps({})  # Loads skops, without the PyTorch and Dask that a plain import would bring.
+# Loads skops, without the PyTorch and Dask that a plain import would bring.
+serialisation.dumps({})
+for name in _LIBRARIES + _MODULES:
+    if ".neural" not in name and ".migrations" not in name:
+        with suppress(ImportError):
+            importlib.import_module(name)
 numba.core.registry.cpu_target.target_context.refresh()
 gc.freeze()

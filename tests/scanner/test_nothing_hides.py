@@ -132,7 +132,7 @@ def damaged(name, whole, chance):
     yield name, whole[:start], not name.endswith(".gz") and (whole[start - 1 : start] == b"\n" or len(whole) < 999)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
 def test_a_damaged_attack_never_looks_clean(case, examples, seed):
     chance = random.Random(seed)
     for name, whole in flagged_samples(examples):

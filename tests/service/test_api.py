@@ -143,6 +143,7 @@ def test_limits_of_size_and_rate(start):
     assert next(reply for reply in replies if reply.status_code == 429).headers["Retry-After"] == "1"
 
 
+@pytest.mark.slow
 def test_a_burst_of_a_thousand_checks_is_ordinary(service):
     assert all(service.check(f"https://host{number}.example/") for number in range(1000))
     assert 'tocsin_requests_total{route="/v1/scan",status="200"}' in service.client.get("/metrics").text
@@ -222,6 +223,7 @@ def test_the_extension_can_be_downloaded(service):
     assert json.loads(archive.read("manifest.json"))["manifest_version"] == 3
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(start, tmp_path):
 
     pytest.importorskip("schemathesis", reason="needs schemathesis")

@@ -52,6 +52,7 @@ def update(service, kind="url"):
     return service.client.post(f"/v1/models/{kind}/update").raise_for_status().json()
 
 
+@pytest.mark.slow
 def test_verdicts_teach_the_model_and_the_update_can_be_undone(start, cli):
     service, fresh = start("--rate-limit", 100_000), campaign(100, seed=2)
     assert "too few" in update(service)["detail"]
@@ -121,6 +122,7 @@ def variants(program, fill, count, seed):
     return [each + bytes(chance.choices(fill, k=chance.randint(20_000, 30_000))) for each in renamed]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["logistic", "mlp"])
 def test_a_program_model_is_corrected_and_a_network_fine_tuned(start, program, tmp_path, method):
     if method == "mlp":

@@ -47,6 +47,7 @@ def adapt(folder, links, start="shipped", name="fresh.model", **options):
     return folder / name
 
 
+@pytest.mark.slow
 def test_a_feed_of_phishing_alone_adapts_the_shipped_model(cli, tmp_path):
     (feed := tmp_path / "feed.txt").write_text("\n".join(tenants(600, seed=0)))
     result = cli("train", "url", feed, "--from", "shipped", "-o", model := tmp_path / "fresh.model")
@@ -65,6 +66,7 @@ def test_a_feed_of_phishing_alone_adapts_the_shipped_model(cli, tmp_path):
     assert evaluate(model, [str(tmp_path / "test")]).figures["recall"].value == pytest.approx(flagged(new, model=model))
 
 
+@pytest.mark.slow
 def test_adapting_again_and_again_neither_drifts_nor_forgets(tmp_path):
     probes = [*tenants(30, seed=1), *ordinary(30, seed=2)]
 
@@ -103,6 +105,7 @@ def test_a_feed_of_mail_raises_the_weight_of_its_signs(tmp_path):
     assert all(each.flagged and each.false_alarms.rate <= 0.005 for each in after)
 
 
+@pytest.mark.slow
 def test_the_documented_commands(run_documented, tmp_path):
     for seed, name in enumerate(("feed.txt", "next-week.txt")):
         (tmp_path / name).write_text("\n".join(tenants(50, seed)))

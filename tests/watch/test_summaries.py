@@ -41,6 +41,7 @@ def busy(start, hours):
     return [flow(start + chance.uniform(0, hours * HOUR), "10.0.0.5", server, 443) for server in servers]
 
 
+@pytest.mark.slow
 def test_an_hourly_beacon_on_a_busy_link_is_raised_once_across_restarts(watch, tmp_path):
     found, sizes = [], []
     for start in range(int(START), int(START) + 72 * HOUR, 3 * HOUR):

@@ -175,6 +175,7 @@ STEPS = (
 )
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 99),
     steps=st.lists(st.sampled_from(STEPS), min_size=1, max_size=3),

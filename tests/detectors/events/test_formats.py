@@ -179,6 +179,7 @@ def test_every_format_gives_the_same_events_and_finding(name):
     assert finding.start == "2026-03-21T08:00:01" + "Z" * (name != "viewer")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_damaged_text_ends_in_a_result_or_a_cause(name):
     rng, content = random.Random(0), written(name)

@@ -104,6 +104,7 @@ def test_working_hours_that_the_learning_period_ends_in_are_no_load(hour):
     assert scan(as_table(idle(5) + 40 * ((of_day >= 9) & (of_day < 17)))).findings == []
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 99), first=st.integers(0, 1100), length=st.integers(40, 200), more=st.integers(0, 1200))
 def test_more_of_a_load_never_makes_it_look_clean(seed, first, length, more):
     usual = (nightly if seed % 2 else idle)(5, seed)

@@ -139,6 +139,7 @@ def test_a_weekly_job_is_raised_only_the_first_time():
     assert raised_at(scan(as_table(values))) == [3 * PER_DAY]
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 99), cut=st.integers(320, 1150), method=st.sampled_from(["habits", "hmm"]))
 def test_cutting_a_file_short_changes_no_earlier_alarm(seed, cut, method):
     random = np.random.default_rng(seed)

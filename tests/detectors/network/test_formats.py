@@ -335,6 +335,7 @@ def test_an_absurd_number_in_json_costs_only_its_line(rows, number):
     assert (coverage.status, coverage.read, coverage.skipped) == ("partial", len(rows) - 1, 1)
 
 
+@pytest.mark.slow
 @given(data=st.data(), next_generation=st.booleans(), overwrite=st.booleans(), zeros=st.booleans())
 def test_a_run_of_zeros_or_junk_in_a_capture_loses_only_itself(capture, data, next_generation, overwrite, zeros):
     whole = as_pcapng(capture, "<") if next_generation else capture

@@ -57,7 +57,7 @@ ATTACKS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 @pytest.mark.parametrize("name", ATTACKS)
 def test_more_records_or_more_hosts_never_make_the_findings_go_away(name, seed):
     chance = random.Random(f"{name} {seed}")
@@ -70,6 +70,7 @@ def test_more_records_or_more_hosts_never_make_the_findings_go_away(name, seed):
     assert named >= {DESK, *others}
 
 
+@pytest.mark.slow
 def test_an_answered_flood_that_goes_on_is_not_its_own_usual_rate():
     office = browsing([DESK], 100, hours=0.2)
     rows = [flow(START + 720 + n / 90, f"192.0.2.{n % 200}", DESK, 80) for n in range(90 * 800)]

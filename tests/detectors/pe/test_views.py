@@ -135,6 +135,7 @@ def test_a_dotnet_program_is_said_to_have_little_code(corpus):
     assert ".NET" in observed(next(row["path"] for row in corpus if row["dotnet"] == "1")).notes[-1]
 
 
+@pytest.mark.slow
 def test_damaged_programs_give_views_or_a_cause(program):
     data = program.read_bytes()
     spans, outcomes = structures(data), set()

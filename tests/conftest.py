@@ -54,6 +54,8 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("CONFIG", "DATA", "STATE", "CACHE"):
             patch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
+        for name in [name for name in os.environ if name.startswith("HF_")]:
+            patch.delenv(name)
         patch.setenv("HF_HOME", str(home / "hub"))
         patch.setenv("HF_HUB_OFFLINE", "1")
         allow_forks()

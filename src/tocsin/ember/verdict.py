@@ -58,6 +58,13 @@ class Judgement(NamedTuple):
     label: str | None
 
 
+class Measured(NamedTuple):
+    """A program's row, and its score before any correction."""
+
+    row: Matrix
+    score: float
+
+
 class VerdictModel(ABC):
     name: str
     features: FeatureSet
@@ -79,10 +86,15 @@ class VerdictModel(ABC):
     def _label(self, row: Matrix, flagged: bool) -> str | None:
         return None
 
-    def judge(self, record: Record, budget: float | None, explain_unflagged: bool) -> Judgement:
-        """`budget` replaces the model's own threshold for `suspicious`."""
+    def measure(self, record: Record) -> Measured:
         row = self.features.vectorise([record])
-        score = self.score(row)
+        return Measured(row, self.score(row))
+
+    def judge(
+        self, record: Record, budget: float | None, explain_unflagged: bool, measured: Measured | None = None
+    ) -> Judgement:
+        """`budget` replaces the model's own threshold for `suspicious`."""
+        row, score = measured or self.measure(record)
         if self.correction:
             score = float(probability(log_odds(score) + self.correction.shift(correction_features(row))[0]))
         thresholds = Thresholds.given(self.thresholds, *self._calibration(record), budget)

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from itertools import groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from ada_url import idna_to_unicode
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
@@ -48,8 +50,9 @@ class BrandFinder:
     def __init__(self, brands: Mapping[str, Sequence[str]], shortest_for_typos: int = 6) -> None:
         self.own_domains = frozenset(domain for domains in brands.values() for domain in domains)
         self._owners = {name: domains[0] for name, domains in brands.items()}
-        self._by_skeleton = {_skeleton(name): name for name in brands}
-        self._pattern = re.compile(_any_of(sorted(self._by_skeleton)))
+        by_skeleton = {_skeleton(name): name for name in brands}
+        self._names = list(by_skeleton.values())
+        self._search = AhoCorasick(by_skeleton, MatchKind.LeftmostLongest, implementation=Implementation.DFA)
         # A name with hyphens is compared with whole labels, and any other with the words in them.
         self._word = re.compile(
             rf"[^.{'' if any('-' in name for name in brands) else '-'}]{{{shortest_for_typos - 1},}}"
@@ -60,12 +63,12 @@ class BrandFinder:
     def find(self, links: Sequence[Link]) -> dict[int, BrandMatch]:
         """The strongest match of each link that has one, by position."""
         # All hosts are searched as one text, since a call for each would cost more than the search.
-        hosts = [_readable(f"{link.subdomain}.{link.name}") for link in links]
+        hosts = [_readable(host) if "xn--" in (host := f"{link.subdomain}.{link.name}") else host for link in links]
         text = "\n".join(hosts)
-        ends = np.cumsum([len(host) + 1 for host in hosts])
+        ends = list(accumulate(len(host) + 1 for host in hosts))
         matches: dict[int, BrandMatch] = {}
         for start, how, name, written in (*self._spelled(text), *self._mistyped(text)):
-            link = links[at := int(ends.searchsorted(start, "right"))]
+            link = links[at := bisect_right(ends, start)]
             if how is Imitation.IN_NAME:
                 if start < ends[at] - 2 - len(hosts[at].rpartition(".")[2]):
                     how = Imitation.IN_SUBDOMAIN
@@ -79,8 +82,8 @@ class BrandFinder:
 
     def _spelled(self, text: str) -> list[tuple[int, Imitation, str, str]]:
         found = []
-        for match in self._pattern.finditer(_skeleton(text)):
-            name, (start, end) = self._by_skeleton[match[0]], match.span()
+        for number, start, end in self._search.find_matches_as_indexes(_skeleton(text)):
+            name = self._names[number]
             written, stands_alone = text[start:end], not text[start - 1].isalpha() or not text[end : end + 1].isalpha()
             if len(name) >= _SHORTEST_INSIDE_A_WORD + (written != name) or (written == name and stands_alone):
                 found.append((start, Imitation.IN_NAME if written == name else Imitation.HOMOGLYPH, name, written))
@@ -90,7 +93,7 @@ class BrandFinder:
         words = list(self._word.finditer(text.replace("\n", ".")))
         if not words or not self._long_names:
             return []
-        spelled = [word[0].replace("rn", "m").replace("vv", "w") for word in words]
+        spelled = ".".join([word[0] for word in words]).replace("rn", "m").replace("vv", "w").split(".")
         distances = cdist(self._long_names, spelled, scorer=OSA.distance, score_cutoff=2, dtype=np.uint8)
         near = np.divmod(np.flatnonzero(distances <= self._typos_allowed.astype(np.uint8)[:, None]), len(words))
         return [
@@ -107,8 +110,6 @@ class BrandFinder:
 
 def _readable(host: str) -> str:
     """An international name in the Latin letters that it passes for; accents and other letters go."""
-    if "xn--" not in host:
-        return host
     return in_latin_letters(idna_to_unicode(host))
 
 
@@ -123,12 +124,3 @@ def without_accents(text: str) -> str:
 
 def _skeleton(text: str) -> str:
     return text.translate(_LOOK_ALIKE_ASCII)
-
-
-def _any_of(words: Sequence[str]) -> str:
-    """A pattern for sorted words in the shape of their prefix tree, which `re` searches far faster than a flat list."""
-    branches = [
-        re.escape(first) + _any_of([word[1:] for word in group])
-        for first, group in groupby(filter(None, words), lambda word: word[0])
-    ]
-    return f"(?:{'|'.join([*branches, *([''] if '' in words else [])])})" if branches else ""

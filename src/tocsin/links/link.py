@@ -1,7 +1,7 @@
 """Reading a link as a browser does, and cutting it into the parts that are judged."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ada_url import normalize_url
@@ -20,6 +20,8 @@ _WEB_SCHEME = re.compile(r"(https?|ftp|wss?):", re.IGNORECASE)
 _BARE_HOST = re.compile(r"(//)?([^\s/\\?#@:,;=]+\.[^\s/\\?#@:,;=]+|\[[0-9a-fA-F:.]+\])(:\d+)?([/\\?#].*)?")
 # In a normalised link: scheme, user, host, port and the rest. A host with other characters may be a defanged one.
 _PARTS = re.compile(r"(?:https?|ftp|wss?)://(?:([^/@]*)@)?(?:([\w.-]+)|(\[[^/]*\]|[^/:]+))(?::(\d+))?(/.*)")
+# Most links are already as the standard would write them, and matching that takes a third of the time of parsing.
+_NORMAL = re.compile(r"https?://([a-z0-9.-]++)((?:/(?![.%])[a-zA-Z0-9_.?=&%#+,:;@~!$*()-]*+)*+)")
 _LOCAL_SUFFIXES = frozenset({"", "localhost", "local", "internal", "lan", "corp", "home.arpa"})
 _LOCAL_ADDRESS = re.compile(r"(10|127|192\.168|172\.(1[6-9]|2\d|3[01]))\.|\[(::1\]|f[cd]\w\w:)")
 _RESERVED = frozenset({"example", "test", "invalid", "localhost", "local", "internal"})
@@ -81,9 +83,12 @@ def _registries() -> PublicSuffixList:
 
 @cache
 def _needing_look_up() -> frozenset[str]:
-    """The last two labels of every longer rule and platform. Any other host's suffix is simply its last label."""
+    """The last two labels of every longer rule and platform, and the last alone where the other is a wildcard.
+
+    Any other host's suffix is simply its last label.
+    """
     rules = re.findall(r"^[^/\s]\S*\.\S+", Path(PSLFILE).read_text(encoding="utf-8"), re.MULTILINE)
-    return frozenset(".".join(rule.lstrip("!").split(".")[-2:]) for rule in (*rules, *PLATFORMS))
+    return frozenset(".".join(rule.lstrip("!").split(".")[-2:]).removeprefix("*.") for rule in (*rules, *PLATFORMS))
 
 
 def registrable_domain(host: str) -> str:
@@ -127,6 +132,33 @@ def parse_or_none(given: str) -> Link | None:
 def _parse(given: str, text: str) -> Link:
     if len(text) > LONGEST:
         raise NotALinkError(f"longer than the limit of {LONGEST:,} characters")
+    host, rest = normal.groups() if (normal := _NORMAL.fullmatch(text)) else ("", "")
+    left, _, suffix = host.rpartition(".")
+    if left and suffix.isalpha() and "xn--" not in host:
+        url, user, port = text if rest else text + "/", None, None
+        rest = rest or "/"
+    else:
+        url, user, host, port, rest = _normalised(text)
+        left, _, suffix = host.rpartition(".")
+        if host[0] == "[" or suffix.isdigit():
+            return Link(given, url, host, "", host, "", rest, user, port, Platform.NONE)
+    subdomain, _, name = left.rpartition(".")
+    special = _needing_look_up()
+    if name and f"{name}.{suffix}" not in special and suffix not in special and "xn--" not in host:
+        return Link(given, url, host, subdomain, name, suffix, rest, user, port, Platform.NONE)
+    suffix = _suffixes().publicsuffix(host) or suffix or host
+    subdomain, _, name = host[: -len(suffix) - 1].rpartition(".")
+    site = f"{name}.{suffix}"
+    if site in TENANT_SUFFIXES and subdomain not in ("", "www"):
+        suffix, (subdomain, _, name) = site, subdomain.rpartition(".")
+    platform = _suffix_platform(suffix) or PLATFORMS.get(host) or PLATFORMS.get(site, Platform.NONE)
+    if site in TENANT_SUFFIXES and site != suffix:
+        platform = Platform.NONE
+    return Link(given, url, host, subdomain, name, suffix, rest, user, port, platform)
+
+
+def _normalised(text: str) -> tuple[str, str | None, str, str | None, str]:
+    """The whole link, and its user, host, port and rest."""
     try:
         parts = _PARTS.fullmatch(normalize_url(text))
     except ValueError:
@@ -136,26 +168,10 @@ def _parse(given: str, text: str) -> Link:
         parts = _mended(text)
     user, plain_host, odd_host, port, rest = parts.groups()
     host = plain_host or odd_host
-    if host[-1] == ".":
-        host = host.rstrip(".") or host
-    left, _, suffix = host.rpartition(".")
-    if host[0] == "[" or suffix.isdigit():
-        return Link(given, parts[0], host, "", host, "", rest, user, port, Platform.NONE)
-    subdomain, _, name = left.rpartition(".")
-    special = _needing_look_up()
-    if name and f"{name}.{suffix}" not in special and f"*.{suffix}" not in special and "xn--" not in host:
-        return Link(given, parts[0], host, subdomain, name, suffix, rest, user, port, Platform.NONE)
-    suffix = _suffixes().publicsuffix(host) or suffix or host
-    subdomain, _, name = host[: -len(suffix) - 1].rpartition(".")
-    site = f"{name}.{suffix}"
-    if site in TENANT_SUFFIXES and subdomain not in ("", "www"):
-        suffix, (subdomain, _, name) = site, subdomain.rpartition(".")
-    platform = _suffix_platform(suffix) or PLATFORMS.get(host) or PLATFORMS.get(site, Platform.NONE)
-    if site in TENANT_SUFFIXES and site != suffix:
-        platform = Platform.NONE
-    return Link(given, parts[0], host, subdomain, name, suffix, rest, user, port, platform)
+    return parts[0], user, host.rstrip(".") or host, port, rest
 
 
+@lru_cache(maxsize=4096)
 def _suffix_platform(suffix: str) -> Platform:
     if "." not in suffix:
         return Platform.NONE

@@ -5,6 +5,7 @@ import binascii
 import re
 import string
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qs, parse_qsl, unquote
 
@@ -30,11 +31,16 @@ class RivalTargetsError(Exception):
 
 def unwrap(host: str, rest: str) -> Wrapped | None:
     """`rest` is the path, query and fragment. A gateway's host serves only to wrap; a site has pages of its own too."""
-    for wrappers in (_GATEWAYS, _SITES):
-        for name, (pattern, target_of) in wrappers.items():
-            if re.fullmatch(pattern, host) and ((target := target_of(rest)) or (wrappers is _GATEWAYS and rest != "/")):
-                return Wrapped(name, target or "", wrappers is _GATEWAYS)
+    for name in _wrappers_at(host):
+        is_gateway = name in _GATEWAYS
+        if (target := _WRAPPERS[name][1](rest)) or (is_gateway and rest != "/"):
+            return Wrapped(name, target or "", is_gateway)
     return None
+
+
+@lru_cache(maxsize=256)
+def _wrappers_at(host: str) -> list[str]:
+    return [name for name, (pattern, _) in _WRAPPERS.items() if re.fullmatch(pattern, host)]
 
 
 def _held(rest: str) -> str | None:
@@ -148,6 +154,7 @@ _SITES: _Wrappers = {
     "Slack": (r"slack-redir\.net", _at("/link?", "url")),
     "YouTube": (r"(www\.|m\.)?youtube\.com", _at("/redirect?", "q")),
 }
+_WRAPPERS = _GATEWAYS | _SITES
 
 WRAPPER_NAMES = frozenset(
     """outlook office365 apps proofpoint urldefense urlisolation cudasvc checkpoint avanan url-protection cisco linkscan

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,12 @@ class Database:
         if changes := {name: insert.excluded[name] for name in changed}:
             insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
         if rows:
-            connection.execute(insert if changes else insert.on_conflict_do_nothing(), rows)
+            # The driver is given the rows itself: converting their plain values takes as long as storing them.
+            statement = (insert if changes else insert.on_conflict_do_nothing()).compile(
+                connection, column_keys=list(rows[0])
+            )
+            in_order = itemgetter(*statement.positiontup) if statement.positiontup else dict
+            connection.exec_driver_sql(str(statement), list(map(in_order, rows)))
 
     def _all(self, query: sa.Executable) -> Sequence[Any]:
         with self._engine.connect() as connection:

@@ -30,8 +30,8 @@ class ProgramLearner(Learner):
     def examples_in(self, batch: Sighting) -> dict[str, Example]:
         if not (program := batch.specimen.program):
             return {}
-        row = self._model.features.vectorise([program.record])
-        margin = float(log_odds(self._model.score(row)) - log_odds(self.threshold))
+        row, score = batch.measured(self._model, program.record)
+        margin = float(log_odds(score) - log_odds(self.threshold))
         return {stable_id(self.kind, program.record.sha256): Example(self.base, row[0], margin)}
 
     def _inputs(self, features: NDArray[np.float32]) -> Floats:

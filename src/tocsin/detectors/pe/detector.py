@@ -1,10 +1,11 @@
 """The `pe` detector."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -17,7 +18,7 @@ from tocsin.detectors.pe.reading.specimen import Specimen, read_specimen
 from tocsin.ember import published
 from tocsin.ember.features.ember import EMBER2024
 from tocsin.ember.features.record import Record
-from tocsin.ember.verdict import EmberModel, TrainedModel, VerdictModel, feature_set
+from tocsin.ember.verdict import EmberModel, Measured, TrainedModel, VerdictModel, feature_set
 from tocsin.errors import InputError, TocsinError
 from tocsin.findings import Coverage, Entities, Finding, Reason, stable_id
 from tocsin.learn.correction import Correction
@@ -35,10 +36,18 @@ _ROWS_AT_ONCE = 1000
 _TITLES = {"malicious": "Very like malicious programs", "suspicious": "Like malicious programs"}
 
 
-class Sighting(NamedTuple):
+@dataclass
+class Sighting:
     specimen: Specimen
     coverage: list[Coverage]
     blocked: Listing | None = None
+    _measured: dict[VerdictModel, Measured] = field(default_factory=dict)
+
+    def measured(self, model: VerdictModel, record: Record) -> Measured:
+        """Kept, because the service asks again for what it learns from."""
+        if model not in self._measured:
+            self._measured[model] = model.measure(record)
+        return self._measured[model]
 
 
 class ProgramDetector(Detector[Sighting | list[Record]]):
@@ -159,7 +168,9 @@ class ProgramDetector(Detector[Sighting | list[Record]]):
                 for line in [*facts["evidence"], f"SHA-256 {facts['sha256']}, imphash {facts['imphash'] or 'none'}"]:
                     sighting.coverage[0].note(line)
             return None
-        judgement = model.judge(program.record, self._budget, self.options.all)
+        judgement = model.judge(
+            program.record, self._budget, self.options.all, sighting.measured(model, program.record)
+        )
         finding = _blank_finding(sighting.specimen.name, program.record.sha256, model.name)
         finding.score, finding.verdict, finding.false_alarms, finding.reasons, label = judgement
         finding.title = _TITLES.get(judgement.verdict, "Below the threshold for programs")

@@ -71,12 +71,14 @@ def encode(links: Sequence[Link]) -> Inputs:
     strings = [list(map(subdomain_text, links)), [link.name for link in links], list(map(path_text, links))]
     texts, lengths, counts = zip(*map(_as_bytes, strings, LONGEST, strict=True), strict=True)
     facts = np.zeros((len(links), len(FACT_GROUP)), np.uint32)
-    facts[:, :2] = np.array([_ending_codes(link.suffix) for link in links], np.uint32).reshape(-1, 2)
+    facts[:, :2] = np.frombuffer(b"".join([_ending_codes(link.suffix) for link in links]), np.uint32).reshape(-1, 2)
     facts[:, 2] = facts[:, 0] + (lengths[0] > 0) + 2 * (lengths[2] > 0)
-    facts[:, 3] = [link.platform for link in links]
+    facts[:, 3] = bytearray([link.platform for link in links])
     facts[list(brands), 4] = [match.how for match in brands.values()]
     facts[list(brands), 5] = [_code(match.owner) + (match.how > 2) for match in brands.values()]
-    facts[:, 6] = [(link.user is not None) + 2 * (link.port is not None) + 4 * ("xn--" in link.name) for link in links]
+    facts[:, 6] = bytearray(
+        [(link.user is not None) + 2 * (link.port is not None) + 4 * ("xn--" in link.name) for link in links]
+    )
     facts[:, 7:] = _BUCKETS[np.hstack(counts)]
     mixed = (facts + np.arange(facts.shape[1], dtype=np.uint32) * np.uint32(1 << 10)) * _MIX
     return Inputs(list(texts), list(lengths), (mixed >> np.uint32(19)).astype(np.uint16), brands)
@@ -115,8 +117,8 @@ def _as_bytes(strings: list[str], longest: int) -> tuple[NDArray[np.uint8], NDAr
 
 
 @lru_cache(maxsize=4096)
-def _ending_codes(suffix: str) -> tuple[int, int]:
-    return _code(suffix), _code(suffix.rpartition(".")[2])
+def _ending_codes(suffix: str) -> bytes:
+    return np.array([_code(suffix), _code(suffix.rpartition(".")[2])], np.uint32).tobytes()
 
 
 def _code(text: str) -> int:

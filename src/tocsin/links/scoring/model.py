@@ -116,7 +116,12 @@ def two_classes(scores: Floats) -> Predictions:
 
 def site_codes(sites: Iterable[str]) -> NDArray[np.uint64]:
     """Long enough that nobody can search for a name that collides with an established one."""
-    return np.frombuffer(b"".join([hashlib.blake2b(site.encode(), digest_size=8).digest() for site in sites]), "<u8")
+    blank, digests = hashlib.blake2b(digest_size=8), []
+    for site in sites:
+        code = blank.copy()  # In half the time of making one.
+        code.update(site.encode())
+        digests.append(code.digest())
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def established_sites(links: Sequence[Link], phishing: Iterable[bool], sources: Iterable[str]) -> NDArray[np.uint64]:

@@ -43,15 +43,19 @@ class Network:
                 )
                 pooled[block, 2 * at + 1] = vectors.max(axis=0, initial=0)
         pooled *= self.step
-        for column in inputs.facts.T:
-            pooled[:, -1] += self.facts.take(column, axis=0)
+        for block in _blocks(len(pooled)):
+            pooled[block, -1] = self.facts.take(inputs.facts[block].T, axis=0).sum(axis=0)
         return pooled
 
     @one_blas_thread()
     def activations(self, pooled: Singles) -> NDArray[np.float64]:
         # In double precision, so that a link's score does not depend on how the batch was multiplied.
-        flat = pooled.reshape(len(pooled), len(self.hidden)).astype(np.float64)
-        return np.asarray(np.maximum(flat @ self.hidden + self.hidden_bias, 0))
+        flat, hidden = pooled.reshape(len(pooled), len(self.hidden)), self.hidden.astype(np.float64)
+        sums = np.empty((len(flat), hidden.shape[1]))
+        for block in _blocks(len(flat)):
+            np.matmul(flat[block], hidden, out=sums[block])
+        sums += self.hidden_bias
+        return np.maximum(sums, 0, out=sums)
 
     @one_blas_thread()
     def log_odds(self, activations: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -82,10 +86,14 @@ class Network:
     ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int8]]]:
         """Blocks of links of about one length, which wastes little on padding, with their vectors by position."""
         order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
-        for start in range(0, len(order), _LINKS_PER_BLOCK):
-            block = order[start : start + _LINKS_PER_BLOCK]
+        for block in map(order.__getitem__, _blocks(len(order))):
             first, *others = gram_rows(np.ascontiguousarray(text[block, : lengths[block[-1]]].T), salt, len(self.grams))
             vectors = self.grams.take(first, axis=0)
             for rows in others:
                 vectors += self.grams.take(rows, axis=0)
             yield block, vectors
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    """What is made for so few links stays in the processor's cache."""
+    return (slice(start, start + _LINKS_PER_BLOCK) for start in range(0, count, _LINKS_PER_BLOCK))

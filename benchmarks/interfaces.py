@@ -39,16 +39,19 @@ HTTP_OVER_PYTHON = {"url": 1.3, "pe": 1.3}
 
 
 class Timings(NamedTuple):
-    """`listing` is Python with `all=True`, which is what HTTP answers. HTTP's CPU time includes the workers'."""
+    """`listing` is Python with `all=True`, which is what HTTP gives. `http` goes on past the `answer`, until the
+    findings are stored. The CPU time of both is the service's and its workers'.
+    """
 
     cli: Cost
     python: Timing
     listing: Timing
+    answer: Timing
     http: Timing
 
 
 def upload(service, kind, path):
-    """Until the service has also stored what it keeps."""
+    """Until the answer has come."""
     with ExitStack() as stack:
         if path.is_dir():
             files = [("file", (one.name, one.read_bytes())) for one in sorted(path.glob("*/*"))]
@@ -57,15 +60,17 @@ def upload(service, kind, path):
         url, headers = f"http://127.0.0.1:{service.port}/v1/scan", {"Authorization": f"Bearer {TOKEN}"}
         request = httpx.Request("POST", url, params={"kind": kind}, files=files, headers=headers)
         service.connect().request("POST", request.url.raw_path.decode(), request.stream, dict(request.headers))
-    service.connect().send("/v1/findings?limit=1", method="GET")
 
 
 def timings_of(path, kind, scanners, service, model_options):
     cli = command_cost("scan", path, "--kind", kind, "--jobs", 1, "--format", "jsonl", *model_options)
     python, listing = (measure(partial(deque, scanner.scan(path), maxlen=0)) for scanner in scanners)
     before = service.cpu_seconds()
-    wall = measure(partial(upload, service, kind, path)).wall
-    return Timings(cli, python, listing, Timing(service.cpu_seconds() - before, wall))
+    answer = measure(partial(upload, service, kind, path))
+    answer = Timing(service.cpu_seconds() - before, answer.wall)
+    # A search waits until the service has stored what it keeps.
+    storing = measure(partial(service.connect().send, "/v1/findings?limit=1", method="GET"))
+    return Timings(cli, python, listing, answer, Timing(service.cpu_seconds() - before, answer.wall + storing.wall))
 
 
 def quickest(tries):
@@ -87,8 +92,12 @@ def goal_rows(kind, unit, tiny, usual, large):
     if kind in FIRST_ROW_SECONDS:
         yield row(f"Wall s for the first {unit}, CLI", tiny.cli.wall, FIRST_ROW_SECONDS[kind])
     for size, timings in (("usual", usual), ("tenfold", large)) if kind in HTTP_OVER_PYTHON else ():
-        for name, python in (("Python", timings.python), ("Python with `all`", timings.listing)):
-            yield row(f"HTTP over {name}, {size} {unit}", timings.http.wall / python.wall, HTTP_OVER_PYTHON[kind])
+        for name, http, python in (
+            ("HTTP, stored, over Python", timings.http, timings.python),
+            ("HTTP, stored, over Python with `all`", timings.http, timings.listing),
+            ("HTTP, answered, over Python with `all`", timings.answer, timings.listing),
+        ):
+            yield row(f"{name}: {size} {unit}", http.wall / python.wall, HTTP_OVER_PYTHON[kind])
 
 
 def scans(scratch):
@@ -97,7 +106,7 @@ def scans(scratch):
     model_options = [word for model in models for word in ("--model", model)]
     print(
         "| Kind | Input | CLI CPU s | Wall s | Peak MiB | Python CPU s | Wall s | With `all` CPU s | Wall s "
-        "| HTTP CPU s | Wall s |\n" + "|---" * 11 + "|"
+        "| HTTP answered CPU s | Wall s | And stored CPU s | Wall s |\n" + "|---" * 13 + "|"
     )
     growth, goals = [], []
     with running_service(scratch / "state", *model_options) as service:

@@ -1,11 +1,13 @@
 """The `tocsin` command: its table of subcommands, its messages and how it ends."""
 
+import gc
 import importlib
 import io
 import logging
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -49,10 +51,10 @@ def _before_any_command(
     if context.invoked_subcommand in ("scan", "watch", "serve"):
         # These never need BLAS threads, which take a tenth of a second of CPU just to start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    context.default_map = settings.read_defaults(config, context.command)
+    context.default_map = settings.read_defaults(config, lambda: typer.main.get_command(build()))
 
 
-def build() -> typer.Typer:
+def build(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         name="tocsin",
         callback=_before_any_command,
@@ -61,7 +63,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
-    for name in COMMANDS:
+    for name in names:
         module = importlib.import_module(f"tocsin.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
@@ -80,8 +82,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     _log.addHandler(_Messages())
     _log.propagate = False
-    command = typer.main.get_command(build())
+    # Building the commands that are not called would take a tenth of a short scan's time.
+    command = typer.main.get_command(build([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS))
     settings.name_variables(command)
+    gc.freeze()  # All that has been loaded stays, so the collector need not walk it.
     try:
         command.main(prog_name="tocsin")
     except Exception as error:

@@ -1,6 +1,7 @@
 """Options from `TOCSIN_*` variables and a TOML file. The command line wins, then the variable, then the file."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def name_variables(command: Any) -> None:
         name_variables(subcommand)
 
 
-def read_defaults(path: Path | None, group: Any) -> dict[str, dict[str, Any]]:
+def read_defaults(path: Path | None, every_command: Callable[[], Any]) -> dict[str, dict[str, Any]]:
     """Each command's defaults. Keys at the top apply to every command that has them, and `[scan]` to one."""
     # Never the current folder: that may be the evidence.
     usual = Path(platformdirs.user_config_dir("tocsin", appauthor=False), "config.toml")
@@ -33,6 +34,7 @@ def read_defaults(path: Path | None, group: Any) -> dict[str, dict[str, Any]]:
         settings = tomllib.loads(Source(os.fspath(path), path).read_text())
     except (OSError, TocsinError, tomllib.TOMLDecodeError) as error:
         raise TocsinError(f"{path}: {cause_of(error)}") from error
+    group = every_command()
     tables = {name: settings.pop(name) for name in group.commands if isinstance(settings.get(name), dict)}
     unused = set(settings)
     defaults: dict[str, dict[str, Any]] = {}

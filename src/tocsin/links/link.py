@@ -72,13 +72,19 @@ class Link(Struct, gc=False, frozen=True):
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+def _list(only_registries: bool, in_punycode: bool) -> PublicSuffixList:
+    """Encoding the international rules takes most of the time of loading, so it waits for a host that needs them."""
+    return PublicSuffixList(
+        only_icann=only_registries, accept_unknown=not only_registries, accept_encoded_idn=in_punycode
+    )
 
 
-@cache
-def _registries() -> PublicSuffixList:
-    return PublicSuffixList(only_icann=True, accept_unknown=False)
+def _suffixes(host: str) -> PublicSuffixList:
+    return _list(False, "xn--" in host.lower())
+
+
+def _registries(host: str) -> PublicSuffixList:
+    return _list(True, "xn--" in host)
 
 
 @cache
@@ -87,13 +93,13 @@ def _needing_look_up() -> frozenset[str]:
 
     Any other host's suffix is simply its last label.
     """
-    rules = re.findall(r"^[^/\s]\S*\.\S+", Path(PSLFILE).read_text(encoding="utf-8"), re.MULTILINE)
-    return frozenset(".".join(rule.lstrip("!").split(".")[-2:]).removeprefix("*.") for rule in (*rules, *PLATFORMS))
+    rules = [line for line in Path(PSLFILE).read_text(encoding="utf-8").split("\n") if "." in line and line[0] != "/"]
+    return frozenset(".".join(rule.strip("! ").split(".")[-2:]).removeprefix("*.") for rule in (*rules, *PLATFORMS))
 
 
 def registrable_domain(host: str) -> str:
     """By the public suffix list alone, private suffixes included."""
-    return host if host[-1:].isdigit() or host[0] == "[" else _suffixes().privatesuffix(host) or host
+    return host if host[-1:].isdigit() or host[0] == "[" else _suffixes(host).privatesuffix(host) or host
 
 
 def parse(given: str) -> Link:
@@ -146,7 +152,7 @@ def _parse(given: str, text: str) -> Link:
     special = _needing_look_up()
     if name and f"{name}.{suffix}" not in special and suffix not in special and "xn--" not in host:
         return Link(given, url, host, subdomain, name, suffix, rest, user, port, Platform.NONE)
-    suffix = _suffixes().publicsuffix(host) or suffix or host
+    suffix = _suffixes(host).publicsuffix(host) or suffix or host
     subdomain, _, name = host[: -len(suffix) - 1].rpartition(".")
     site = f"{name}.{suffix}"
     if site in TENANT_SUFFIXES and subdomain not in ("", "www"):
@@ -175,7 +181,7 @@ def _normalised(text: str) -> tuple[str, str | None, str, str | None, str]:
 def _suffix_platform(suffix: str) -> Platform:
     if "." not in suffix:
         return Platform.NONE
-    return PLATFORMS.get(suffix) or (Platform.NONE if _registries().is_public(suffix) else Platform.HOSTING)
+    return PLATFORMS.get(suffix) or (Platform.NONE if _registries(suffix).is_public(suffix) else Platform.HOSTING)
 
 
 def _mended(text: str) -> re.Match[str]:
@@ -203,4 +209,4 @@ def _could_be_host(written: str, host: str) -> bool:
     ending = host.rstrip(".").rpartition(".")[2]
     if ending.isdigit():
         return written.count(".") == 3
-    return host[0] == "[" or ending in _RESERVED or _registries().publicsuffix(host) is not None
+    return host[0] == "[" or ending in _RESERVED or _registries(host).publicsuffix(host) is not None

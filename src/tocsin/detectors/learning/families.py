@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from tocsin.detectors.learning.labels import harmless_label
 from tocsin.detectors.learning.trainer import TrainOptions
@@ -18,6 +17,9 @@ from tocsin.learn.families import UNKNOWN, FamilyModel, Neighbour, Pattern, Reci
 from tocsin.learn.sequences.bags import Bag, hexadecimal
 from tocsin.models.modelfile import Model
 from tocsin.models.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # The methods that suit thousands of sparse columns.
 CONTENDERS = ["svm", "kernel-ridge", "logistic", "forest", "lightgbm", "c45", "neural", "knn", "nearest"]
@@ -48,6 +50,8 @@ def fit_families(dataset: Dataset, options: TrainOptions) -> FamilyModel:
 
 def sample_frame(samples: Sequence[Sample]) -> pl.DataFrame:
     """One row a sample: a view's tokens are a column of text, and its measures a column each."""
+    import polars as pl
+
     rows = []
     for sample in samples:
         row: dict[str, Any] = {"subject": sample.name}

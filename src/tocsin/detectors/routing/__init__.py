@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from tocsin.detectors import KINDS
 from tocsin.detectors.base import Part, Recording
-from tocsin.detectors.kind import Kind, Recogniser
+from tocsin.detectors.kind import Kind
 from tocsin.detectors.routing.carriers import carrier_by_name, evident_carrier, likely_carrier
 from tocsin.detectors.routing.clutter import clutter
 from tocsin.errors import InputError
@@ -14,7 +14,6 @@ from tocsin.intake.source import Source, Unread, cause_of
 from tocsin.options import ScanOptions
 
 _NOTHING = ", with nothing to judge"
-_Asked = list[tuple[Kind, Recogniser]]
 
 
 def route(
@@ -23,7 +22,7 @@ def route(
     """The recordings, and a coverage record for everything that is in none. `kind` is asked first, and insistently."""
     recordings: dict[object, Recording] = {}
     left_over: list[Coverage] = []
-    asked = [(each, each.recogniser) for each in sorted(KINDS.values(), key=lambda each: each.name != kind)]
+    asked = sorted(KINDS.values(), key=lambda each: each.name != kind)
     for source in found:
         for placed in _placed(source, asked, kind, options or ScanOptions()):
             if isinstance(placed, Coverage):
@@ -54,7 +53,9 @@ def gather(found: Iterable[Source | Unread], kind: str | None) -> tuple[list[Rec
     return wanted, left_over
 
 
-def _placed(source: Source | Unread, asked: _Asked, wanted: str | None, options: ScanOptions) -> list[Part | Coverage]:
+def _placed(
+    source: Source | Unread, asked: list[Kind], wanted: str | None, options: ScanOptions
+) -> list[Part | Coverage]:
     if isinstance(source, Unread):
         return [_unassessed(source.name, source.cause)]
     try:
@@ -65,13 +66,13 @@ def _placed(source: Source | Unread, asked: _Asked, wanted: str | None, options:
         return [_unassessed(source.name, f"it could not be recognised ({type(error).__name__}: {error})")]
 
 
-def _place(source: Source, asked: _Asked, wanted: str | None, options: ScanOptions) -> list[Part | Coverage]:
+def _place(source: Source, asked: list[Kind], wanted: str | None, options: ScanOptions) -> list[Part | Coverage]:
     """One kind owns a source, or none does. Others may read it too."""
     owner = _owner(source, asked, wanted)
     others = [
         Part(source, format, Coverage(kind=kind.name, source=source.name), is_left_over=not owner)
-        for kind, recogniser in asked
-        if kind.reads_others and (format := recogniser.also_read(source, owner, options))
+        for kind in asked
+        if kind.reads_others and (format := kind.recogniser.also_read(source, owner, options))
     ]
     if owner:
         return [owner, *others]
@@ -82,10 +83,12 @@ def _place(source: Source, asked: _Asked, wanted: str | None, options: ScanOptio
     return list(others) or [coverage]
 
 
-def _owner(source: Source, asked: _Asked, wanted: str | None) -> Part | None:
+def _owner(source: Source, asked: list[Kind], wanted: str | None) -> Part | None:
     is_carrier = evident_carrier(source)
-    for kind, recogniser in asked if source.head else ():
-        if (kind.reads_carriers or not is_carrier) and (format := recogniser.recognise(source, kind.name == wanted)):
+    for kind in asked if source.head else ():
+        if is_carrier and not kind.reads_carriers:
+            continue
+        if format := kind.recogniser.recognise(source, kind.name == wanted):
             return Part(source, format, Coverage(kind=kind.name, source=source.name))
     return None
 

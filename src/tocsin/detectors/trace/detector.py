@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
-
-import polars as pl
+from typing import TYPE_CHECKING, NamedTuple
 
 from tocsin.detectors.base import Detector, Part, Recording
 from tocsin.detectors.learning.families import FamilyJudge, sample_frame
@@ -17,6 +15,9 @@ from tocsin.intake.layout import find_layout
 from tocsin.links.lists import Listing, Lists
 from tocsin.models import choice
 from tocsin.options import ScanOptions
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _TRACES_AT_ONCE = 256
 _BLOCKED = "Trace of a blocked sample"

@@ -43,8 +43,8 @@ class Network:
                 )
                 pooled[block, 2 * at + 1] = vectors.max(axis=0, initial=0)
         pooled *= self.step
-        for block in _blocks(len(pooled)):
-            pooled[block, -1] = self.facts.take(inputs.facts[block].T, axis=0).sum(axis=0)
+        for links in _blocks(len(pooled)):
+            pooled[links, -1] = self.facts.take(inputs.facts[links].T, axis=0).sum(axis=0)
         return pooled
 
     @one_blas_thread()

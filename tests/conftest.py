@@ -18,7 +18,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.built_programs import build_programs
-from tests.launching import allow_forks, launch
+from tests.launching import allow_forks, home_variables, launch
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -40,6 +40,11 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_runtest_setup(item):
+    if os.name == "nt" and item.get_closest_marker("unix"):
+        pytest.skip("needs Unix")
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("TOCSIN_TEST_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
@@ -52,8 +57,8 @@ def _own_home(tmp_path_factory):
     """Keep the tests away from the user's settings, models and state, and from the model hub."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("CONFIG", "DATA", "STATE", "CACHE"):
-            patch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
+        for name, value in home_variables(home).items():
+            patch.setenv(name, value)
         for name in [name for name in os.environ if name.startswith("HF_")]:
             patch.delenv(name)
         patch.setenv("HF_HOME", str(home / "hub"))

@@ -22,28 +22,28 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_every_page_with_commands_has_a_test(run_documented):
-    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    tests = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
     pages = [page.relative_to(ROOT).as_posix() for page in PAGES if run_documented.commands(page)]
     assert [page for page in pages if f'"{page}"' not in tests] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_between_pages_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], anchor
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"^python3 .*pytest.*", (ROOT / "README.md").read_text(), re.MULTILINE)
-    assert command in (ROOT / ".ci/run").read_text()
+    (command,) = re.findall(r"^python3 .*pytest.*", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert command in (ROOT / ".ci/run").read_text(encoding="utf-8")
 
 
 def test_scanning(run_documented, tmp_path, monkeypatch, capsys):
-    page = (ROOT / "docs/scanning.md").read_text()
+    page = (ROOT / "docs/scanning.md").read_text(encoding="utf-8")
     (tmp_path / "known.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     run_documented("docs/scanning.md", tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -52,10 +52,10 @@ def test_scanning(run_documented, tmp_path, monkeypatch, capsys):
 
 
 def test_the_walk_through_tunes_out_the_scan_alone(run_documented, tmp_path):
-    page = (ROOT / "docs/walk-through.md").read_text()
+    page = (ROOT / "docs/walk-through.md").read_text(encoding="utf-8")
     (tmp_path / "known.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     run_documented("docs/walk-through.md", tmp_path)
-    timeline = (tmp_path / "timeline.csv").read_text()
+    timeline = (tmp_path / "timeline.csv").read_text(encoding="utf-8")
     assert ("port 8443" in timeline, "port 445" in timeline) == (True, False)
 
 
@@ -72,7 +72,9 @@ def test_network(run_documented, tmp_path):
 
 
 def test_metrics(run_documented, examples, tmp_path):
-    (tmp_path / "normal-week.csv").write_text("\n".join((examples / "desk-07-cpu.csv").read_text().splitlines()[:600]))
+    (tmp_path / "normal-week.csv").write_text(
+        "\n".join((examples / "desk-07-cpu.csv").read_text(encoding="utf-8").splitlines()[:600])
+    )
     run_documented("docs/metrics.md", tmp_path)
 
 
@@ -81,11 +83,11 @@ def test_watch(run_documented, tmp_path):
         syslog.bind(("127.0.0.1", 0))
         swap = {":514": f":{syslog.getsockname()[1]}"}
         run_documented("docs/watch.md", tmp_path, swap, env={"TOCSIN_STOP_AFTER": "2"})
-    assert len((tmp_path / "alerts.jsonl").read_text().splitlines()) == 2
+    assert len((tmp_path / "alerts.jsonl").read_text(encoding="utf-8").splitlines()) == 2
 
 
 def test_the_examples_in_docstrings():
-    paths = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text()]
+    paths = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text(encoding="utf-8")]
     modules = [
         importlib.import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts)) for path in paths
     ]
@@ -116,6 +118,8 @@ def test_the_table_of_published_methods(run_documented, examples, shared, benign
     elsewhere = {
         " ".join(shlex.split(command, comments=True)) for page in PAGES for command in run_documented.commands(page)
     }
-    for command in sorted(set(re.findall(r"`(tocsin .*)`", (ROOT / "docs/methods.md").read_text())) - elsewhere):
+    for command in sorted(
+        set(re.findall(r"`(tocsin .*)`", (ROOT / "docs/methods.md").read_text(encoding="utf-8"))) - elsewhere
+    ):
         result = CliRunner().invoke(build(), command.split()[1:], catch_exceptions=False)
         assert result.exit_code in (0, 1), command

@@ -132,6 +132,7 @@ def test_options_come_from_the_command_then_variables_then_the_file(cli, clean_l
     assert "fromat" in cli(*arguments).stderr
 
 
+@pytest.mark.unix
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and Unix signals")
 class TestInterruptions:
     COMMAND = (sys.executable, "-m", "tocsin", "scan")

@@ -152,7 +152,7 @@ def test_a_workbook_is_read_as_its_sheets_but_macros_are_not_passed():
     assert scan(buffer.getvalue()).exit_status == 2
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and named pipes")
+@pytest.mark.unix
 def test_loops_pipes_and_broken_links_end_cleanly(log, tmp_path):
     (tmp_path / "log").write_bytes(log)
     (tmp_path / "loop").symlink_to(tmp_path)

@@ -14,8 +14,14 @@ import tempfile
 from contextlib import ExitStack, suppress
 
 # Any other variable may be one that Python or a library reads as it loads.
-_READ_AFTER_THE_FORK = re.compile(r"TOCSIN_|PYTEST_|XDG_|TMPDIR$")
+_READ_AFTER_THE_FORK = re.compile(r"TOCSIN_|PYTEST_|XDG_|WIN_PD_|TMPDIR$")
 _environment_of_forks = None
+
+
+def home_variables(folder):
+    """The variables with which tocsin keeps its settings, data, state and caches in a folder, on any system."""
+    unix = {f"XDG_{name}_HOME": str(folder / name.lower()) for name in ("CONFIG", "DATA", "STATE", "CACHE")}
+    return unix | {"WIN_PD_OVERRIDE_LOCAL_APPDATA": str(folder)}
 
 
 def allow_forks():

@@ -9,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from benchmarks.accuracy.sigma import missed_recordings
+from tests.launching import home_variables
 from tocsin.rules import library, sigmahq
 from tools.train_events import sigmahq as unpacked_rules
 
@@ -32,7 +33,7 @@ def mirror(shared, tmp_path):
 
 
 def test_scans_use_the_rules_once_they_are_pulled_and_checked(cli, mirror, examples, tmp_path):
-    run = partial(cli, env={"XDG_DATA_HOME": str(tmp_path / "data"), "no_proxy": "127.0.0.1"})
+    run = partial(cli, env=home_variables(tmp_path) | {"no_proxy": "127.0.0.1"})
     for name, cause in (("altered", "digest differs"), ("cut", "cannot fetch"), ("missing", "cannot fetch")):
         refused = run("rules", "pull", "--from", f"{mirror}/{name}")
         assert (refused.status, cause in refused.stderr) == (2, True)
@@ -55,5 +56,5 @@ def test_the_manuals_commands(run_documented, mirror, tmp_path):
         "{title: A, logsource: {product: windows}, detection: {words: [needle], condition: words}}"
     )
     swap = {"rules pull": f"rules pull --from {mirror}/whole"}
-    run_documented("docs/rules.md", tmp_path, swap, {"XDG_DATA_HOME": str(tmp_path / "data"), "no_proxy": "127.0.0.1"})
+    run_documented("docs/rules.md", tmp_path, swap, home_variables(tmp_path) | {"no_proxy": "127.0.0.1"})
     assert list((tmp_path / "data").rglob("sigmahq-*"))

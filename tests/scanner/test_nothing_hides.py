@@ -222,7 +222,7 @@ def test_features_of_one_kind_from_a_mixed_folder(cli, examples, tmp_path):
     assert (done.status, "wrote 595 rows" in done.stderr) == (0, True)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs Unix's modes, signals and limits")
+@pytest.mark.unix
 class TestOnUnix:
     def test_a_journal_is_private_and_no_evidence(self, case):
         for _ in range(2):

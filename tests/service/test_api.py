@@ -245,9 +245,11 @@ def test_schemathesis_finds_no_server_error(start, tmp_path):
     assert (run.returncode, "passed" in run.stdout) == (0, True), run.stdout
 
 
+@pytest.mark.unix
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_documented_request(service, examples):
-    command = re.search(r"^curl .*", (examples.parent / "docs/service.md").read_text(), re.MULTILINE)[0]
+    page = (examples.parent / "docs/service.md").read_text(encoding="utf-8")
+    command = re.search(r"^curl .*", page, re.MULTILINE)[0]
     command = command.replace("http://127.0.0.1:8747", service.url)
     environment = os.environ | {"TOCSIN_TOKEN": "test-token", "no_proxy": "*"}
     reply = subprocess.run(command, shell=True, cwd=examples.parent, env=environment, capture_output=True, check=True)

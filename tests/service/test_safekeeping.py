@@ -16,7 +16,7 @@ def wait_for(condition):
     return result
 
 
-@pytest.mark.parametrize("ending", [None, "terminate", "kill"])
+@pytest.mark.parametrize("ending", [None, pytest.param("terminate", marks=pytest.mark.unix), "kill"])
 def test_a_finding_outlasts_a_locked_database(start, lure, ending):
     service = start()
     with closing(sqlite3.connect(service.state / "tocsin.db")) as other:
@@ -42,6 +42,7 @@ def test_a_case_outlasts_a_locked_database_and_a_kill(start, examples):
     assert start(state=service.state).client.get(f"/v1/cases/{cases[0]['id']}").json()["case"] == cases[0]
 
 
+@pytest.mark.unix
 def test_only_the_owner_can_read_the_database(start, lure, tmp_path):
     (tmp_path / "tocsin.db").touch(0o644)
     service = start(state=tmp_path)
@@ -50,7 +51,7 @@ def test_only_the_owner_can_read_the_database(start, lure, tmp_path):
     assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("tocsin.db*")] == [0o600] * 3
 
 
-@pytest.mark.parametrize("ending", ["terminate", "kill"])
+@pytest.mark.parametrize("ending", [pytest.param("terminate", marks=pytest.mark.unix), "kill"])
 def test_an_upload_does_not_outlive_the_service(start, ending):
     service = start()
 

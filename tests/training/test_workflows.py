@@ -142,7 +142,8 @@ def test_the_documented_commands(run_documented, sessions, examples, tmp_path, c
     for seed, name in enumerate(("flows", "next-month", "new")):
         sessions(300, seed).write_csv(tmp_path / f"{name}.csv")
     run_documented("docs/training.md", tmp_path)
-    exec(re.search(r"```python\n(.*?)```", (examples.parent / "docs/training.md").read_text(), re.DOTALL)[1])
+    page = (examples.parent / "docs/training.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     assert ((tmp_path / "curves.png").exists(), "[-1] 2" in capsys.readouterr().out) == (True, True)
 
 

@@ -13,6 +13,7 @@ import pytest
 from sklearn.feature_extraction import FeatureHasher
 
 import tocsin
+from tests.launching import home_variables
 from tocsin.detectors.pe.judging import evidence
 from tocsin.ember import published
 from tocsin.ember.features.ember import EMBER2024
@@ -176,7 +177,7 @@ def hub(tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.content, server.requests = b"", []
         server.env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
-        server.env |= {"XDG_CACHE_HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+        server.env |= home_variables(tmp_path) | {"NO_PROXY": "127.0.0.1"}
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()

@@ -1,6 +1,7 @@
 """`--online` against loopback servers. The injected resolver and connector mean that no other socket is opened."""
 
 import json
+import shutil
 import socket
 import ssl
 import subprocess
@@ -13,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import tocsin
+from tests.launching import home_variables
 from tocsin.detectors.url.online.fetch import LARGEST_BODY, Fetcher, FetchError
 from tocsin.detectors.url.online.visiting import Visitor
 
@@ -55,6 +57,8 @@ class Site(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
     path = tmp_path_factory.mktemp("tls") / "site.pem"
     names = "subjectAltName=DNS:paypal.com.account-verify.secure-login.example"
     command = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -addext {names} -days 2".split()
@@ -64,7 +68,8 @@ def certificate(tmp_path_factory):
 
 @pytest.fixture
 def web(certificate, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for name, value in home_variables(tmp_path).items():
+        monkeypatch.setenv(name, value)
     servers = {port: ThreadingHTTPServer(("127.0.0.1", 0), Site) for port in (80, 443)}
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)

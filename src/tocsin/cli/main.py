@@ -79,7 +79,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     # Unwinding removes unpacked evidence and unfinished outputs, which dying at once would leave behind.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # SIGBREAK is Windows' Ctrl-Break.
+    for ending in {"SIGTERM", "SIGBREAK"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[ending], lambda number, _: sys.exit(128 + number))
     _log.addHandler(_Messages())
     _log.propagate = False
     # Building the commands that are not called would take a tenth of a short scan's time.

@@ -102,18 +102,20 @@ def gram_rows(text: NDArray[np.uint8], salt: int, rows: int) -> Iterator[NDArray
 
 def _as_bytes(strings: list[str], longest: int) -> tuple[NDArray[np.uint8], NDArray[np.intp], NDArray[np.uint8]]:
     """The small letters, their number, and how many characters of each class there were."""
-    raw = np.array(strings, f"S{longest}")
-    lengths = np.strings.str_len(raw)
-    letters = raw.view(np.uint8).reshape(len(raw), longest)[:, : lengths.max(initial=0)]
-    counts = (
-        _CLASSES.take(letters).sum(axis=1, dtype="<u8").view(np.uint8).reshape(-1, 8)[:, : len(_CLASS_PATTERNS) + 1]
-    )
-    counts[:, -1] = lengths
-    text = np.zeros((len(raw), longest + 2), np.uint8)
-    text[:, 1 : 1 + letters.shape[1]] = _SMALL_LETTERS.take(letters)
+    lengths = np.minimum(np.fromiter(map(len, strings), np.intp, len(strings)), longest)
+    # Laid end to end, the texts are a fraction of the size of their padded rows.
+    letters = np.frombuffer("".join([each[:longest] for each in strings if each]).encode("ascii"), np.uint8)
     filled = np.flatnonzero(lengths)
+    starts = (np.cumsum(lengths) - lengths)[filled]
+    counts = np.zeros(len(strings), "<u8")
+    counts[filled] = np.add.reduceat(_CLASSES.take(letters), starts)
+    by_class = counts.view(np.uint8).reshape(-1, 8)[:, : len(_CLASS_PATTERNS) + 1]
+    by_class[:, -1] = lengths
+    text = np.zeros((len(strings), longest + 2), np.uint8)
+    places = np.arange(len(letters)) + np.repeat(filled * text.shape[1] + 1 - starts, lengths[filled])
+    text.ravel()[places] = _SMALL_LETTERS.take(letters)
     text[filled, 0], text[filled, lengths[filled] + 1] = b"^$"
-    return text, np.where(lengths, lengths + 2, 0), counts
+    return text, np.where(lengths, lengths + 2, 0), by_class
 
 
 @lru_cache(maxsize=4096)

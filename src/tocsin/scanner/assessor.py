@@ -87,7 +87,7 @@ class Assessor:
             assessments: list[Iterator[Any]] = []
             waiting: dict[str, list[Any]] = {}
             for one in group:
-                pauses = product == "findings" and KINDS[one.kind].looks_ahead and one.size <= _SMALL_BYTES
+                pauses = product == "findings" and KINDS[one.kind].looks_ahead and _is_small(one)
                 steps = self.assess(one, product, pauses=pauses)
                 if pauses and isinstance(first := next(steps), _Pause):
                     waiting.setdefault(one.kind, []).append(first.batch)
@@ -101,7 +101,10 @@ class Assessor:
             yield from assessments
 
     def assess(self, recording: Recording, product: Product = "findings", *, pauses: bool = False) -> Iterator[Any]:
-        """The recording's findings or feature tables, then the coverage of each of its files."""
+        """The recording's findings or feature tables, then the coverage of each of its files.
+
+        If it `pauses`, a `_Pause` comes first, unless the recording gives no batch.
+        """
         stamps = [_stamp(part.source) for part in recording.parts]
         judged = False
         failure = None
@@ -151,6 +154,11 @@ class Assessor:
         if self.on_judged:
             self.on_judged(recording, batch)
         return made
+
+
+def _is_small(recording: Recording) -> bool:
+    """What is compressed may be of any size."""
+    return recording.size <= _SMALL_BYTES and not any(part.source.codec for part in recording.parts)
 
 
 def _stamp(source: Source) -> str | None:

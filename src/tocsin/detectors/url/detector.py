@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tocsin.links.page import Page
 
 _VISITS_PER_BATCH = 32
+_FEW_LINKS = 100
 
 
 @dataclass
@@ -114,7 +115,7 @@ class LinkDetector(Detector[Links]):
 
     def look_ahead(self, batches: Sequence[Links]) -> None:
         """One link takes the model as long as a hundred. Pages and visits bring further links, so they go alone."""
-        plain = [batch for batch in batches if batch.links and not batch.page]
+        plain = [batch for batch in batches if 0 < len(batch.links) <= _FEW_LINKS and not batch.page]
         if len(plain) > 1 and isinstance(self.judge, NgramJudge) and not self._online:
             scored, end = self.judge.score([link for batch in plain for link in batch.links]), 0
             for batch in plain:

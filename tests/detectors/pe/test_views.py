@@ -226,6 +226,7 @@ def test_a_folder_of_pictures_can_be_trained_on(method, tmp_path):
     assert finding.details["likeliest"] == "level"
 
 
+@pytest.mark.slow
 def test_the_manuals_commands(run_documented, families, tmp_path):
     root, held_back = families
     shutil.copytree(root, tmp_path / "samples")

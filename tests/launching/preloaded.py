@@ -17,7 +17,7 @@ _MODULES = [module.name for module in pkgutil.walk_packages(tocsin.__path__, "to
 # Loads skops, without the PyTorch and Dask that a plain import would bring.
 serialisation.dumps({})
 for name in _LIBRARIES + _MODULES:
-    if ".neural" not in name and ".migrations" not in name:
+    if not {"neural", "migrations", "__main__"} & set(name.split(".")):
         with suppress(ImportError):
             importlib.import_module(name)
 numba.core.registry.cpu_target.target_context.refresh()

@@ -1,6 +1,5 @@
 """Fixtures for the whole suite."""
 
-import gc
 import json
 import os
 import re
@@ -19,6 +18,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.built_programs import build_programs
 from tests.launching import allow_forks, home_variables, launch
+from tocsin.garbage_collection import collect_seldom
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -28,16 +28,12 @@ TOKEN = "test-token"
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # Or every command would compile tocsin's source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+collect_seldom()
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-def pytest_collection_finish():
-    """The collector need not walk the libraries and the collected tests again and again."""
-    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -42,6 +42,7 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci/run").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_scanning(run_documented, tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs/scanning.md").read_text(encoding="utf-8")
     (tmp_path / "known.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
@@ -65,6 +66,7 @@ def test_files(run_documented, tmp_path):
     run_documented("docs/file.md", tmp_path)
 
 
+@pytest.mark.slow
 def test_network(run_documented, tmp_path):
     (tmp_path / "last-week").mkdir()
     (tmp_path / "last-week/conn.log").write_text(log(browsing(["10.0.0.5", "10.0.0.7"], 500, hours=8, seed=3)))

@@ -127,6 +127,7 @@ def test_a_budget_of_its_own_is_taken_and_an_impossible_one_refused(kind, sample
             tocsin.scan(path, false_alarms=2, **options)
 
 
+@pytest.mark.slow
 @every_kind
 def test_workers_give_the_same(kind, sample, monkeypatch):
     path, options = sample
@@ -135,6 +136,7 @@ def test_workers_give_the_same(kind, sample, monkeypatch):
     assert tocsin.scan(path, path, jobs=2, **options) == alone
 
 
+@pytest.mark.slow
 @every_kind
 def test_damage_ends_in_coverage(kind, sample):
     path, options = sample

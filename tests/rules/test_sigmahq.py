@@ -8,7 +8,6 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from benchmarks.accuracy.sigma import missed_recordings
 from tests.launching import home_variables
 from tocsin.rules import library, sigmahq
 from tools.train_events import sigmahq as unpacked_rules
@@ -47,6 +46,9 @@ def test_scans_use_the_rules_once_they_are_pulled_and_checked(cli, mirror, examp
 
 
 def test_every_regression_recording_matches_its_rule(shared, tmp_path):
+    pytest.importorskip("sigma.backends.sqlite", reason="needs pySigma's SQLite backend, from the dev extra")
+    from benchmarks.accuracy.sigma import missed_recordings
+
     assert missed_recordings(library.load([unpacked_rules(tmp_path)]), tmp_path) == ([], 202)
 
 

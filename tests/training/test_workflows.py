@@ -138,6 +138,7 @@ def test_evaluate_names_a_missing_column_and_foreign_labels(sessions, save, tmp_
         )
 
 
+@pytest.mark.slow
 def test_the_documented_commands(run_documented, sessions, examples, tmp_path, capsys):
     for seed, name in enumerate(("flows", "next-month", "new")):
         sessions(300, seed).write_csv(tmp_path / f"{name}.csv")

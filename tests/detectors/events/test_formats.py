@@ -396,12 +396,14 @@ def test_logs_are_read_from_a_7z_archive(password):
     assert finding.source == "case!Logs/Security.xml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hide_names", [False, True])
 def test_a_7z_archive_with_another_password_says_so(hide_names):
     report = tocsin.scan(Source("case", packed("secret", header_encryption=hide_names)))
     assert (report.exit_status, "--password" in report.coverage[0].notes[0]) == (2, True)
 
 
+@pytest.mark.slow
 def test_damage_late_in_a_7z_archive_spares_the_files_before_it():
     content = bytearray(packed())
     content[2_900_000:2_900_100] = bytes(100)
@@ -410,6 +412,7 @@ def test_damage_late_in_a_7z_archive_spares_the_files_before_it():
     assert (len(report.findings), "cannot be unpacked" in notes["case!noise.bin"][0]) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_7z_archive_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr("tocsin.intake.limits.expansion", lambda size: 1 << 20)
     assert "past the limit" in tocsin.scan(Source("case", packed())).coverage[0].notes[0]

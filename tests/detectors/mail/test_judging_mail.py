@@ -123,6 +123,7 @@ def test_more_signs_never_lower_a_score(scan, mail):
         assert scores == sorted(scores)
 
 
+@pytest.mark.slow
 def test_the_manuals_commands_teach_it_a_teams_mail(mail, run_documented, cli, tmp_path):
     for label, text in (("legitimate", "Shall we meet?"), ("phishing", LURE)):
         (folder := tmp_path / "sorted" / label).mkdir(parents=True)

@@ -249,6 +249,7 @@ def test_a_cut_off_capture_and_an_unknown_link_type_are_not_clean(capture):
     assert "link type 249 is not supported" in record.notes
 
 
+@pytest.mark.slow
 @given(data=st.data(), next_generation=st.booleans())
 def test_a_damaged_capture_ends_in_a_named_cause(capture, data, next_generation):
     damaged = bytearray(as_pcapng(capture, "<") if next_generation else capture)[:2000]

@@ -342,6 +342,7 @@ def test_a_stronger_finding_has_a_lower_rate_that_says_it_is_extrapolated(scan):
     assert not faint.false_alarms.extrapolated
 
 
+@pytest.mark.slow
 def test_a_large_site_gets_ten_weak_findings_a_day_and_every_strong_one(scan):
     hosts = [f"10.1.{n // 250}.{n % 250 + 1}" for n in range(400)]
     weak = [row for n in range(30) for row in calls(hosts[n], f"192.0.2.{n}", 7000, START, 50, 400, 0)]

@@ -89,6 +89,7 @@ def quick_parse(data):
     )
 
 
+@pytest.mark.slow
 def test_damaged_programs_parse_as_in_pefile(programs, originals=20, copies=20):
     small = [row for row in index(programs) if 8_000 < int(row["size"]) < 40_000]
     warnings = set()

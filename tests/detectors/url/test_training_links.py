@@ -25,6 +25,7 @@ def feeds(folder, count=300, seed=0):
     return [str(folder)]
 
 
+@pytest.mark.slow
 def test_own_feeds_give_a_model_that_scans(tmp_path):
     model = tmp_path / "own.model"
     train("url", feeds(tmp_path / "old"), model, TrainOptions(folds=2, parameters={"rows": 4096}))
@@ -35,6 +36,7 @@ def test_own_feeds_give_a_model_that_scans(tmp_path):
     assert evaluate(model, feeds(tmp_path / "new", 50, seed=1)).figures["recall"].value == len(flagged & set(bad)) / 50
 
 
+@pytest.mark.slow
 def test_many_legitimate_sources_are_left_out_whole(tmp_path):
     bad, good = made_up(200, seed=0)
     pl.DataFrame({"url": bad, "label": "phishing"}).write_csv(tmp_path / "bad.csv")

@@ -58,6 +58,16 @@ def sources() -> dict[str, list[bytes]]:
     return found | {"honeypot, earlier": honeypot[:half], "honeypot, later": honeypot[half:]}
 
 
+def write_sources(folder: Path) -> dict[str, Path]:
+    """All but the honeypot, which no base model trains on, under names that give their class."""
+    files = {}
+    for name, messages in sources().items():
+        if not name.startswith("honeypot"):
+            files[name] = folder / f"{'legitimate' if name in LEGITIMATE else 'unwanted'} {name}"
+            files[name].write_bytes(b"".join(messages))
+    return files
+
+
 def phishing_sample() -> list[bytes]:
     later = sources()["honeypot, later"]
     order = random.Random(0).sample(range(len(later)), len(later))

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import tocsin
-from benchmarks.mail_sources import LEGITIMATE, phishing_sample, sources, spamassassin
+from benchmarks.mail_sources import LEGITIMATE, phishing_sample, sources, spamassassin, write_sources
 from tocsin.training import train
 
 _AUTHENTICATION = re.compile(
@@ -22,11 +22,7 @@ def flagged(messages: list[bytes], model: Path) -> int:
 
 
 def main(scratch: Path) -> None:
-    files = {}
-    for name, messages in sources().items():
-        if not name.startswith("honeypot"):
-            files[name] = scratch / f"{'legitimate' if name in LEGITIMATE else 'unwanted'} {name}"
-            files[name].write_bytes(b"".join(messages))
+    files = write_sources(scratch)
     print(
         "| Source | Messages | Flagged | Without authentication headers | SpamAssassin, of up to 100 |"
         + "\n|"

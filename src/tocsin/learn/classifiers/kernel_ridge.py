@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, sample_rows, softmax, squared_distances
+from tocsin.learn.arrays import Floats, Matrix, as_matrix, dense, is_sparse, sample_rows, softmax, squared_distances
 from tocsin.learn.classifiers.base import Classifier
 from tocsin.learn.columns.scaling import LogScaler
 
 _MOST_CENTRES = 4000
 _ROWS_AT_ONCE = 2000
+# Counts of thousands of patterns set the classes so far apart that a close fit is safe.
+_PENALTY, _SPARSE_PENALTY = 0.3, 0.03
 # Turns a lead of 1 into near certainty; thresholds and confidences are calibrated afterwards.
 _SLOPE = 6.0
 
@@ -16,11 +18,13 @@ _SLOPE = 6.0
 class KernelRidge(Classifier):
     """Exact up to 4,000 rows. Beyond that the kernel's centres are a sample, and every row still counts."""
 
-    def __init__(self, penalty: float = 0.3, random_state: int | None = 0) -> None:
+    def __init__(self, penalty: float | None = None, random_state: int | None = 0) -> None:
         super().__init__(random_state)
         self.penalty = penalty
 
     def _fit(self, rows: Matrix, codes: NDArray[np.intp], weights: Floats | None) -> None:
+        usual = _SPARSE_PENALTY if is_sparse(rows) else _PENALTY
+        penalty = usual if self.penalty is None else self.penalty
         self.scaler_ = LogScaler().fit(rows)
         self.centres_ = self.scaler_.transform(sample_rows(rows, _MOST_CENTRES, self.random_state))
         distances = squared_distances(self.centres_, self.centres_)
@@ -28,9 +32,9 @@ class KernelRidge(Classifier):
         gram, targets = np.exp(-self.gamma_ * distances), np.eye(len(self.classes_))[codes] - 1 / len(self.classes_)
         emphasis = np.ones(len(codes)) if weights is None else np.maximum(weights / weights.mean(), 1e-9)
         if len(codes) == len(gram):
-            self.coefficients_ = np.linalg.solve(gram + np.diag(self.penalty / emphasis), targets)
+            self.coefficients_ = np.linalg.solve(gram + np.diag(penalty / emphasis), targets)
             return
-        left, right = self.penalty * gram + 1e-6 * np.eye(len(gram)), np.zeros((len(gram), targets.shape[1]))
+        left, right = penalty * gram + 1e-6 * np.eye(len(gram)), np.zeros((len(gram), targets.shape[1]))
         for start in range(0, len(codes), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             kernel = self._kernel(self.scaler_.transform(rows[part]))

@@ -214,7 +214,7 @@ def test_emulation_records_registers_and_touches_no_real_file(cli, tmp_path):
     run = cli(
         "features", path, "--kind", "trace", "--emulate", "--export", tmp_path / "out", "-o", tmp_path / "t.parquet"
     )
-    assert run.status == 0, run.stderr
+    assert (run.status, "stopped" in run.stderr) == (0, False), run.stderr
     assert pl.read_parquet(tmp_path / "t.parquet")["calls"][0].split() == ["CreateFileA", "lstrlenA", "ExitProcess"]
     (trace,) = (tmp_path / "out").iterdir()
     assert json.loads(trace.read_text().splitlines()[1])["after"]["eax"] == 7

@@ -55,7 +55,7 @@ def _confine(seconds: int) -> None:
 
 
 def _record_calls(emulator: Any) -> None:
-    dispatch, prefix = emulator.handle_import_func, "r" if emulator.get_ptr_size() == 8 else "e"
+    dispatch, prefix = emulator.dispatch_api_call, "r" if emulator.get_ptr_size() == 8 else "e"
 
     def registers() -> dict[str, int]:
         return {name: emulator.reg_read(prefix + name[1:]) & 0xFFFFFFFF for name in REGISTERS}
@@ -67,24 +67,26 @@ def _record_calls(emulator: Any) -> None:
         finally:
             print(json.dumps({"api": name, "before": before, "after": registers()}), flush=True)
 
-    emulator.handle_import_func = recorded
+    emulator.dispatch_api_call = recorded
 
 
 def main(seconds: int) -> str | None:
     """Gives the reason why the trace is incomplete, if it is."""
     speakeasy = import_module("speakeasy")
     defaults = import_module("speakeasy.config").get_default_config_dict()
+    limits = {"total_time": seconds, "api_calls": _MOST_CALLS, "api_loop_calls": 0}
     logging.disable()
     sys.dont_write_bytecode = True
     program = sys.stdin.buffer.read()
     _confine(seconds)
     started = time.monotonic()
     try:
-        machine = speakeasy.Speakeasy(config=defaults | {"timeout": seconds, "max_api_count": _MOST_CALLS})
+        machine = speakeasy.Speakeasy(config=defaults | {"limits": limits})
         module = machine.load_module(data=program)
         _record_calls(machine.emu)
-        machine.run_module(module, all_entrypoints=True)
-        errors = [run.error for run in machine.get_report().entry_points if run.error]
+        machine.run_module(module)
+        report = machine.get_report()
+        errors = [*report.errors, *(run.error for run in report.runs if run.error)]
     except Exception as error:  # Whatever a hostile program leads the emulator into.
         return " ".join(f"{type(error).__name__}: {error}".split())
     if time.monotonic() - started >= seconds:

@@ -19,6 +19,8 @@ Progress = Callable[[int, int], None]
 _FOLDS = 5
 # Past this many cells, one held-back part is as exact as folds, and six fits are too long a wait.
 _CELLS_FOR_FOLDS = 30_000_000
+# A race waits for each fit of ten methods, some of which compare every row with every other.
+_ROWS_FOR_FOLDS_IN_A_RACE = 10_000
 
 
 @dataclass
@@ -32,7 +34,9 @@ class Plan:
     test: Dataset | None = None
 
     @classmethod
-    def of(cls, trainer: Trainer, dataset: Dataset, options: TrainOptions, test: Dataset | None) -> Plan:
+    def of(
+        cls, trainer: Trainer, dataset: Dataset, options: TrainOptions, test: Dataset | None, *, races_all: bool
+    ) -> Plan:
         dataset = replace(dataset, identities=splits.identities(dataset))
         if test is not None and (shared := np.isin(splits.identities(dataset), splits.identities(test))).any():
             if shared.all():
@@ -40,7 +44,8 @@ class Plan:
             dataset = dataset.take(np.flatnonzero(~shared))
             dataset.notes = [*dataset.notes, f"{shared.sum():,} training rows also in the test data were left out"]
         cells = getattr(dataset.rows, "nnz", None) or int(np.prod(dataset.rows.shape))
-        folds = options.folds or (_FOLDS if cells <= _CELLS_FOR_FOLDS else 1)
+        is_large = cells > _CELLS_FOR_FOLDS or (races_all and len(dataset) > _ROWS_FOR_FOLDS_IN_A_RACE)
+        folds = options.folds or (1 if is_large else _FOLDS)
         chosen = trainer.splits(dataset, options) or splits.make_splits(dataset, folds, options.seed)
         return cls(dataset, *chosen, refit=folds > 1, test=test)
 

@@ -115,7 +115,7 @@ def compare(
 def _race(
     trainer: Trainer, inputs: Sequence[str], names: Sequence[str], options: TrainOptions, progress: Progress | None
 ) -> Iterator[Evaluation]:
-    plan, options = _plan(trainer, inputs, options, names)
+    plan, options = _plan(trainer, inputs, options, names, races_all=not names)
     if plan.dataset.labels is None:
         raise TocsinError("methods can only be compared on labelled rows; name their column with --label")
     notes = [*plan.dataset.notes, *giveaways(plan.dataset)]
@@ -146,7 +146,7 @@ def _check_options(trainer: Trainer, names: Sequence[str], options: TrainOptions
 
 
 def _plan(
-    trainer: Trainer, inputs: Sequence[str], options: TrainOptions, names: Sequence[str]
+    trainer: Trainer, inputs: Sequence[str], options: TrainOptions, names: Sequence[str], *, races_all: bool = False
 ) -> tuple[Plan, TrainOptions]:
     """Also settles the options that the test data, and later `evaluate`, must be read with."""
     if (options.false_alarms or 0) >= 1:
@@ -170,7 +170,7 @@ def _plan(
         dataset.notes += adapt_for_testing(options.test, test, classes, dataset.harmless, detects=detects)
         if schema and test.identities is None:
             test = _narrowed(options.test, test, list(schema))
-    return Plan.of(trainer, dataset, options, test), options
+    return Plan.of(trainer, dataset, options, test, races_all=races_all), options
 
 
 def _load(trainer: Trainer, inputs: Sequence[str], options: TrainOptions) -> Dataset:

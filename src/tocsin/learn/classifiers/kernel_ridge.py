@@ -37,9 +37,11 @@ class KernelRidge(Classifier):
         left, right = penalty * gram + 1e-6 * np.eye(len(gram)), np.zeros((len(gram), targets.shape[1]))
         for start in range(0, len(codes), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            kernel = self._kernel(self.scaler_.transform(rows[part]))
-            left += kernel.T * emphasis[part] @ kernel
-            right += kernel.T * emphasis[part] @ targets[part]
+            root = np.sqrt(emphasis[part, None])
+            kernel = root * self._kernel(self.scaler_.transform(rows[part]))
+            # A product with its own transpose takes half the time.
+            left += kernel.T @ kernel
+            right += kernel.T @ (root * targets[part])
         self.coefficients_ = np.linalg.solve(left, right)
 
     def _kernel(self, scaled: Matrix) -> Floats:

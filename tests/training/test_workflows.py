@@ -209,3 +209,13 @@ def test_an_option_that_would_do_nothing_is_refused(cli, examples, tmp_path, com
     result = cli(*command.split(), examples / example, *option.split(), "-o", tmp_path / "out")
     assert (result.status, (tmp_path / "out").exists()) == (2, False)
     assert f"{option.split()[0]} does not apply" in result.stderr
+
+
+@pytest.mark.parametrize(("names", "folds", "is_folded"), [((), None, False), (("c45",), None, True), ((), 5, True)])
+def test_a_race_of_all_methods_on_a_long_table_holds_back_one_part(
+    sessions, save, monkeypatch, names, folds, is_folded
+):
+    monkeypatch.setattr("tocsin.training.trial._ROWS_FOR_FOLDS_IN_A_RACE", 599)
+    monkeypatch.setattr("tocsin.detectors.table.training.TableTrainer.contenders", lambda *_: ["c45"])
+    (result,) = compare("table", save(sessions(600)), names, TrainOptions(label="label", folds=folds))
+    assert ("5 folds" in result.split) == is_folded

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -155,20 +154,19 @@ def documented_commands(page):
 
 
 def _starts_serving(arguments, folder, env):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = probe.getsockname()
-    server = launch([*arguments, "--port", address[1]], folder / "serve.out", folder / "serve.log", env=env, cwd=folder)
+    server = launch([*arguments, "--port", 0], folder / "serve.out", log := folder / "serve.log", env=env, cwd=folder)
     try:
-        while True:
-            assert server.poll() is None, (folder / "serve.log").read_text()
-            with socket.socket() as probe:
-                if probe.connect_ex(address) == 0:
-                    return
-            time.sleep(0.05)
+        _announced_address(server, log)
     finally:
         server.terminate()
         server.wait(30)
+
+
+def _announced_address(service, log):
+    while not (address := re.search(r"serving at (\S+)/\s", said := log.read_text(errors="replace"))):
+        assert service.poll() is None, f"the service ended before it listened: {said}"
+        time.sleep(0.02)
+    return address[1]
 
 
 @dataclass
@@ -208,12 +206,10 @@ def start(tmp_path_factory):
         arguments = ["serve", "--port", "0", "--offline", "--state", state, *options]
         environment = {"TOCSIN_TOKEN": token, "TMPDIR": str(state / "tmp")}
         process = launch(arguments, log.with_name("stdout"), log, env=environment)
-        while not (address := re.search(r"serving at (\S+)/\s", said := log.read_text(errors="replace"))):
-            assert process.poll() is None, f"the service ended before it listened: {said}"
-            time.sleep(0.02)
+        url = _announced_address(process, log)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        client = httpx.Client(base_url=address[1], headers=headers, timeout=120, trust_env=False)
-        running = Running(address[1], state, process, client, log)
+        client = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
+        running = Running(url, state, process, client, log)
         started.callback(running.stop)
         return running
 

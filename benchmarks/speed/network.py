@@ -5,6 +5,7 @@ from collections import deque
 
 import tocsin
 from benchmarks.harness import SHARED, Race
+from benchmarks.real_inputs import write_capture
 from benchmarks.synthetic_traffic import write_pcap, write_zeek
 
 MILLION = 1_000_000
@@ -14,19 +15,21 @@ def races(scratch):
     from nfstream import NFStreamer
     from zat.log_to_dataframe import LogToDataFrame
 
-    capture = write_pcap(scratch / "office.pcap", MILLION)
-    yield Race(
-        "Scan a million packets, with names",
-        MILLION,
-        "packets",
-        lambda: tocsin.scan(capture, jobs=1),
-        "NFStream, flows only",
-        lambda: deque(NFStreamer(source=str(capture), n_dissections=0, n_meters=1), maxlen=0),
-        goal=15,
-    )
+    write_capture(homes := scratch / "homes.pcap", MILLION)
+    for name, capture in (("made-up", write_pcap(scratch / "office.pcap", MILLION)), ("real", homes)):
+        yield Race(
+            f"Scan a million {name} packets, with names",
+            MILLION,
+            "packets",
+            lambda capture=capture: tocsin.scan(capture, jobs=1),
+            "NFStream, flows only",
+            lambda capture=capture: deque(NFStreamer(source=str(capture), n_dissections=0, n_meters=1), maxlen=0),
+            goal=15,
+            repeats=1,
+        )
     log = write_zeek(scratch / "conn.log", MILLION)
     yield Race(
-        "Scan a million Zeek rows",
+        "Scan a million made-up Zeek rows",
         MILLION,
         "rows",
         lambda: tocsin.scan(log, jobs=1),

@@ -2,12 +2,12 @@
 
 import hashlib
 import logging
-import tempfile
 from pathlib import Path
 
 import platformdirs
 
 from tocsin.errors import TocsinError
+from tocsin.intake.output import replacing
 from tocsin.intake.source import cause_of
 
 NAME = "EMBER2024_all"
@@ -15,6 +15,7 @@ REPOSITORY = "joyce8/EMBER2024-benchmark-models"
 FILE_NAME = f"{NAME}.model"
 SHA256 = "af4ec038685797c586142d177965fe451cac96f424f631aeb66f8d116c161d07"
 HOW_TO_GET = f"run `tocsin models pull` with network access, or pass --model with a copy of {FILE_NAME}"
+_TIMEOUT_SECONDS = 60
 
 
 def location() -> Path:
@@ -46,19 +47,21 @@ def pull(*, offline: bool = False) -> Path:
 
 
 def _download(path: Path) -> None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_session, hf_hub_url
 
     logging.getLogger("tocsin").warning(
         "Downloading %s (4 MB) from the Hugging Face repository %s. Nothing about your files is sent.",
         FILE_NAME,
         REPOSITORY,
     )
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        try:
-            fetched = Path(hf_hub_download(REPOSITORY, FILE_NAME, local_dir=scratch, token=False))
-        except Exception as error:  # The hub's client passes on the errors of its HTTP library.
-            cause = cause_of(error).splitlines()[0][:200]
-            raise TocsinError(f"{FILE_NAME} could not be downloaded ({cause})") from error
-        if not _is_genuine(fetched):
-            raise TocsinError(f"the downloaded {FILE_NAME} does not have the published SHA-256, and was discarded")
-        fetched.replace(path)
+    try:
+        # The checksum is pinned, so the hub client's own look-up and cache would add nothing but ways to fail.
+        reply = get_session().get(hf_hub_url(REPOSITORY, FILE_NAME), follow_redirects=True, timeout=_TIMEOUT_SECONDS)
+        reply.raise_for_status()
+    except Exception as error:  # The hub's client passes on the errors of its HTTP library.
+        cause = cause_of(error).splitlines()[0][:200]
+        raise TocsinError(f"{FILE_NAME} could not be downloaded ({cause})") from error
+    if hashlib.sha256(reply.content).hexdigest() != SHA256:
+        raise TocsinError(f"the downloaded {FILE_NAME} does not have the published SHA-256, and was discarded")
+    with replacing(path) as draft:
+        draft.write_bytes(reply.content)

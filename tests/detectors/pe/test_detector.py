@@ -177,6 +177,8 @@ def hub(tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.content, server.requests = b"", []
         server.env = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
+        # A wait too long for a socket, as some mirrors ask for, must not stop the download.
+        server.env["HF_HUB_ETAG_TIMEOUT"] = "1500000000"
         server.env |= home_variables(tmp_path) | {"NO_PROXY": "127.0.0.1"}
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server

@@ -29,6 +29,7 @@ class Lesson(NamedTuple):
         and the bias.
         """
         from scipy.optimize import Bounds, minimize
+        from threadpoolctl import threadpool_limits
 
         def loss(values: Floats) -> tuple[float, Floats]:
             corrected = self.margins + matrix @ values[:-1] + values[-1]
@@ -39,7 +40,9 @@ class Lesson(NamedTuple):
 
         start = np.zeros(matrix.shape[1] + 1)
         bounds = Bounds(np.where(np.arange(len(start)) < rising, 0, -np.inf), np.inf)
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}).x
+        # SciPy's own BLAS is loaded with it, and its threads would only spin between these small steps.
+        with threadpool_limits(1, "blas"):
+            best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}).x
         return best[:-1], best[-1:]
 
 

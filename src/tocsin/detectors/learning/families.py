@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 # The methods that suit thousands of sparse columns.
-CONTENDERS = ["svm", "kernel-ridge", "logistic", "forest", "lightgbm", "c45", "neural", "knn", "nearest"]
+# Methods that try each of 30,000 patterns at every step take minutes, so they race only when named.
+CONTENDERS = ["svm", "kernel-ridge", "logistic", "forest", "knn", "nearest"]
 _BYTE_PATTERNS_SHOWN = 100
 _LONGEST_PATTERN = 160
 _LONGEST_NAME = 32

@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 import tocsin
+from tocsin.detectors.learning.trainer import trainer_for
 from tocsin.errors import TocsinError
+from tocsin.learn.data.dataset import Dataset
 from tocsin.training import TrainOptions, compare, evaluate, train
 
 
@@ -219,3 +221,11 @@ def test_a_race_of_all_methods_on_a_long_table_holds_back_one_part(
     monkeypatch.setattr("tocsin.detectors.table.training.TableTrainer.contenders", lambda *_: ["c45"])
     (result,) = compare("table", save(sessions(600)), names, TrainOptions(label="label", folds=folds))
     assert ("5 folds" in result.split) == is_folded
+
+
+def test_methods_that_compare_rows_in_pairs_are_left_out_of_a_long_race():
+    def contenders(rows):
+        dataset = Dataset(np.zeros((rows, 1)), np.full(rows, "normal"), "normal")
+        return set(trainer_for("table").contenders(dataset, TrainOptions()))
+
+    assert contenders(50_000) - contenders(50_001) == {"knn", "kernel-ridge"}

@@ -156,6 +156,12 @@ def test_a_link_in_a_pdfs_text_is_judged_or_its_page_is_named_as_unread(before, 
     assert ("first 300 of its 301 pages" in " ".join(report.coverage[0].notes)) == (status == 2)
 
 
+@pytest.mark.parametrize(("line_end", "space"), [("\r", " "), ("\n", "\u00a0"), ("\r\n", "\u2003")])
+def test_other_line_ends_and_spaces_hide_no_command(line_end, space):
+    script = line_end.join(["# Tidy up", "vssadmin delete shadows /all", ""]).replace(" ", space)
+    assert scan("a.ps1", script.encode("utf-8-sig")).exit_status == 1
+
+
 def test_a_workbook_is_a_document_unless_it_is_a_log():
     xlsxwriter = pytest.importorskip("xlsxwriter")
     for cell, status in (("Rent", 0), ("10.0.0.7 failed to sign in", 2)):

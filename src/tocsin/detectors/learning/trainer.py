@@ -60,6 +60,7 @@ class TrainOptions:
     """`--from`: the model to adapt, as a path or `shipped`."""
 
 
+_MOST_ROWS_TO_COMPARE_IN_PAIRS = 50_000
 _OPTIONS_OF_SOME_KINDS = ("sequences", "categories", "drop", "views", "features", "export")
 _OPTIONS_FOR_ROWS = ("group", "time", "test", "folds", "balance", "select", "features", "parameters")
 _SPELLINGS = {"sequences": "sequence", "categories": "category", "views": "view", "parameters": "set"}
@@ -153,7 +154,10 @@ class Trainer:
         if dataset.sequences:
             return ["kernel-ridge", "svm", "logistic", "naive-bayes", "knn"]
         names = [name for name, method in methods.METHODS.items() if method.task == "classifier" and not method.extra]
-        return [name for name in names if name != "hybrid" or dataset.harmless is not None]
+        unsuited = ["hybrid"] if dataset.harmless is None else []
+        if len(dataset) > _MOST_ROWS_TO_COMPARE_IN_PAIRS:
+            unsuited += ["knn", "kernel-ridge"]
+        return [name for name in names if name not in unsuited]
 
     def fit(self, dataset: Dataset, options: TrainOptions) -> Fitted:
         """Learn from every row given. `options.method` is always set."""

@@ -28,6 +28,7 @@ _OTHER_LANGUAGE = re.compile(
     r"\.(js|jse|mjs|vb[sea]?|bas|ws[fhc]|sct|hta|pyw?|pl|rb|php|aspx?|jsp|lua|xsl|au3|ahk|sh|bash)\b[^/]*$"
 )
 _OTHER_INTERPRETER = re.compile(r"#!.*\b(python|perl|ruby|node|php|lua|tclsh|awk|(ba|da|k|z)?sh)|\s*<")
+_OTHER_SPACES = re.compile(r"[^\S \t\n]")
 
 
 def size_limit(format: str) -> int:
@@ -64,4 +65,9 @@ def _add_script(part: Part, holdings: Holdings) -> None:
         text = text[: SCRIPT_BYTES // 2] + "\n" + text[-SCRIPT_BYTES // 2 :]
     # The rules are about Windows, so a Unix shell counts as another language.
     is_for_a_shell = not _OTHER_LANGUAGE.search(part.source.name.lower()) and not _OTHER_INTERPRETER.match(text)
-    (holdings.commands if is_for_a_shell else holdings.scripts).append(text)
+    (holdings.commands if is_for_a_shell else holdings.scripts).append(_as_a_shell_reads(text))
+
+
+def _as_a_shell_reads(text: str) -> str:
+    """To PowerShell, a lone carriage return ends a line, and so a comment, and each of Unicode's spaces is a space."""
+    return _OTHER_SPACES.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n"))
